@@ -1,0 +1,211 @@
+//! Expansion, second half: pieces become words, by tildes, splitting and wildcards.
+
+use super::{
+    Walker,
+    expand::{Origin, Piece},
+};
+use crate::{
+    shell::{Dialect, is_name},
+    word::{ANY, Shape, Span, Value, Word},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Splitting {
+    /// An argument.
+    Words,
+    /// An argument of `export` that is `name=value`.
+    Assignment,
+    /// The value in an assignment, and the like.
+    Whole,
+}
+
+/// The word being built at the end of the text.
+#[derive(Clone, Copy, Debug, Default)]
+struct Field {
+    start: usize,
+    shape: Shape,
+    /// It is a word even if empty.
+    is_present: bool,
+    has_bracket: bool,
+    /// It holds a file name that spaces may split.
+    may_fragment: bool,
+}
+
+fn is_space(byte: &u8) -> bool {
+    matches!(byte, b' ' | b'\t' | b'\n')
+}
+
+impl Walker<'_> {
+    /// Pushes the words that `pieces` make: exactly one, unless splitting into words.
+    pub(super) fn make_fields(&mut self, pieces: Span, splitting: Splitting) {
+        let splits = splitting == Splitting::Words;
+        if let &[Piece { text, shape, origin }] = pieces.of(&self.memory.pieces)
+            && (origin == Origin::Quoted || origin == Origin::Expanded && !splits)
+        {
+            return self.memory.stack.push(Value { text, source: 0, shape });
+        }
+        let home = self.tilde(pieces, splitting);
+        let mut field =
+            Field { start: self.memory.tree.text.len(), is_present: !splits, ..Field::default() };
+        for position in pieces.range() {
+            let mut piece = self.memory.pieces[position];
+            if !self.spend(piece.text.len() / 2) {
+                break;
+            }
+            if let Some((before, folder, after)) =
+                home.filter(|_| position == pieces.start as usize)
+            {
+                self.append(&mut field, Piece { text: before, ..piece }, false);
+                self.append(
+                    &mut field,
+                    Piece { text: folder.text, shape: folder.shape, ..piece },
+                    false,
+                );
+                piece.text = after;
+            }
+            let is_unsure = self.lasting.splitting_changed
+                || self.scope.dialect == Dialect::Zsh
+                    && self.bytes(piece.text).iter().any(|byte| b" \t\n*?[".contains(byte))
+                    && piece.shape == Shape::NONE;
+            match piece.origin {
+                Origin::Border if splits => self.end_field(&mut field),
+                Origin::Border => {
+                    // `$@` joins with a space, and `$*` with whatever `IFS` starts with.
+                    self.memory.tree.text.push(ANY);
+                    field.shape |= Shape::ANY | Shape::MANY;
+                }
+                Origin::Quoted | Origin::Expanded if !splits => {
+                    self.append(&mut field, piece, false)
+                }
+                Origin::Quoted if !piece.shape.has(Shape::MANY) => {
+                    self.append(&mut field, piece, false)
+                }
+                Origin::Expanded if !piece.shape.has(Shape::ANY | Shape::MANY) && !is_unsure => {
+                    self.split(&mut field, piece)
+                }
+                Origin::Quoted | Origin::Expanded => return self.end_with_unknown(field),
+                _ => self.append(&mut field, piece, splits),
+            }
+        }
+        if !splits && self.has_later_tilde(pieces) {
+            self.memory.tree.text.truncate(
+                field.start
+                    + self
+                        .bytes(self.memory.tree.since(field.start))
+                        .iter()
+                        .take_while(|&&byte| byte != b':')
+                        .count(),
+            );
+            self.memory.tree.text.push(ANY);
+            field.shape |= Shape::ANY;
+        }
+        self.end_field(&mut field);
+    }
+
+    /// For a word with a leading `~`: the text before it, the folder, and the text after it.
+    fn tilde(&mut self, pieces: Span, splitting: Splitting) -> Option<(Span, Value, Span)> {
+        let first = *pieces
+            .of(&self.memory.pieces)
+            .first()
+            .filter(|piece| piece.origin == Origin::Written)?;
+        let text = self.bytes(first.text);
+        let at = text.iter().position(|&byte| byte == b'~')?;
+        // Bash expands `name=~/x` in any argument; other shells only in an assignment.
+        let follows_name =
+            splitting != Splitting::Whole && text[..at].strip_suffix(b"=").is_some_and(is_name);
+        if at > 0 && !follows_name {
+            return None;
+        }
+        let len = text[at..].iter().take_while(|&&byte| byte != b'/').count();
+        let ends_here = at + len < text.len() || pieces.len() == 1;
+        let is_sure = ends_here
+            && (at == 0
+                || splitting == Splitting::Assignment
+                || self.scope.dialect == Dialect::Bash);
+        let folder = match &text[at..at + len] {
+            b"~" if is_sure => self.home(),
+            b"~+" if is_sure && self.scope.dialect != Dialect::Sh => self.working_folder(),
+            _ => Value { shape: Shape::ANY | Shape::OPERAND, ..self.anything() },
+        };
+        Some((first.text.take(at), folder, first.text.skip(at + len)))
+    }
+
+    /// An assignment also expands `~` after each colon.
+    fn has_later_tilde(&self, pieces: Span) -> bool {
+        let has_tilde = |piece: &Piece| {
+            piece.origin == Origin::Written
+                && self.bytes(piece.text).windows(2).any(|pair| pair == b":~")
+        };
+        pieces.of(&self.memory.pieces).iter().any(has_tilde)
+    }
+
+    fn append(&mut self, field: &mut Field, piece: Piece, has_wildcards: bool) {
+        let tree = &mut self.memory.tree;
+        let is_first = tree.text.len() == field.start;
+        field.shape |= if is_first { piece.shape } else { piece.shape.without(Shape::OPERAND) };
+        field.is_present |= piece.origin != Origin::Expanded || !piece.text.is_empty();
+        let may_matter = has_wildcards || field.has_bracket;
+        for &byte in tree.bytes(piece.text).iter().take_while(|_| may_matter) {
+            if matches!(byte, b'*' | b'?') && has_wildcards || byte == b']' && field.has_bracket {
+                field.shape |= Shape::GLOB | Shape::MANY;
+            }
+            field.has_bracket |= byte == b'[' && has_wildcards;
+        }
+        tree.repeat(piece.text);
+    }
+
+    /// Adds the result of an unquoted expansion whose spaces are all in view.
+    fn split(&mut self, field: &mut Field, piece: Piece) {
+        let is_file_name = piece.shape.has(Shape::GLOB);
+        let mut rest = piece.text;
+        loop {
+            let len = self.bytes(rest).iter().take_while(|byte| !is_space(byte)).count();
+            self.append(field, Piece { text: rest.take(len), ..piece }, !is_file_name);
+            field.may_fragment |= is_file_name && self.scope.dialect != Dialect::Zsh;
+            if len == rest.len() {
+                return;
+            }
+            self.end_field(field);
+            rest = rest.skip(len + 1);
+        }
+    }
+
+    fn end_field(&mut self, field: &mut Field) {
+        let text = self.memory.tree.since(field.start);
+        // In zsh, `**/` reaches any depth.
+        if self.scope.dialect == Dialect::Zsh
+            && field.shape.has(Shape::GLOB)
+            && let Some(at) = self.bytes(text).windows(3).position(|three| three == b"**/")
+        {
+            self.memory.tree.text[field.start + at + 1] = ANY;
+            self.memory.tree.text[field.start + at + 2] = b'*';
+            field.shape |= Shape::ANY;
+        }
+        if field.is_present {
+            let gaps = Word { bytes: self.bytes(text), shape: field.shape };
+            let shape = if field.shape.has(Shape::MANY) {
+                field.shape
+            } else {
+                field.shape.when(!gaps.part(gaps.bytes).is_literal())
+            };
+            self.memory.stack.push(Value { text, source: 0, shape });
+        }
+        if field.may_fragment {
+            self.memory.stack.push(Value {
+                shape: Shape::ANY | Shape::MANY | Shape::FRAGMENT,
+                ..self.anything()
+            });
+        }
+        *field = Field { start: self.memory.tree.text.len(), ..Field::default() };
+    }
+
+    /// An unknown number of unknown words comes next, which covers whatever follows them too.
+    fn end_with_unknown(&mut self, mut field: Field) {
+        if self.memory.tree.text.len() > field.start {
+            self.memory.tree.text.push(ANY);
+            field.shape |= Shape::ANY;
+            self.end_field(&mut field);
+        }
+        self.memory.stack.push(Value { shape: Shape::ANY | Shape::MANY, ..self.anything() });
+    }
+}

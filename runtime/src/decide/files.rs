@@ -1,0 +1,278 @@
+//! Holding the files that a command names against path rules.
+
+use super::{Input, Walker, symlinks};
+use crate::{
+    Access,
+    context::Anchors,
+    matcher::{
+        FileUse, Hit, HitKind, Launched, Presence,
+        paths::{PathMatcher, Target},
+    },
+    path,
+    tables::{Id, PathRoots, Role, RuleRecord, Tables},
+    word::{ANY, Shape, Span, Value, Word},
+};
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Use {
+    pub value: Value,
+    pub access: Access,
+    pub recursive: bool,
+    /// The prelude says that the word is a file. Otherwise it only looks like one.
+    pub is_declared: bool,
+    pub is_redirection: bool,
+}
+
+impl Walker<'_> {
+    /// Checks the files among a scanned command's arguments. Tells whether an operand names one.
+    pub(super) fn check_operands(
+        &mut self,
+        layer: usize,
+        argv: Span,
+        folders: Span,
+        launches: usize,
+    ) -> bool {
+        let mut uses = std::mem::take(&mut self.memory.uses);
+        let (written, is_piped) = (
+            self.memory.segments.last().map_or(0, |last| last.written.end),
+            self.scope.input != Input::Host,
+        );
+        let matcher = self.matcher(layer, argv, folders);
+        let names_file = matcher.files(&mut uses);
+        if !names_file && !is_piped && matcher.searches_folder() {
+            uses.push(FileUse {
+                value: self.constant(13..14, Shape::NONE),
+                role: Role::ReadTree,
+                source: None,
+            });
+        }
+        for pending in &self.memory.launches[launches..] {
+            if let Launched::ScriptFile(words) = pending.launch.what {
+                uses.push(FileUse {
+                    value: self.memory.words[(argv.start + words.start) as usize],
+                    role: Role::Read,
+                    source: None,
+                });
+            }
+        }
+        let reads = self.layers[layer].tables.root.reads.is_some();
+        for file in uses.drain(..) {
+            let access = if matches!(file.role, Role::Write | Role::WriteTree) {
+                Access::Write
+            } else {
+                Access::Read
+            };
+            if (reads || access == Access::Write)
+                && !self.is_no_file(file.value, access)
+                && let Some(value) = self.file_named(file)
+            {
+                let recursive =
+                    matches!(file.role, Role::ReadTree | Role::WriteTree) && file.source.is_none();
+                let first = self.memory.written.len();
+                self.check_file(
+                    layer,
+                    Use {
+                        value,
+                        access,
+                        recursive,
+                        is_declared: file.role != Role::Undeclared,
+                        is_redirection: false,
+                    },
+                    folders,
+                    written,
+                );
+                if file.source.is_some() {
+                    self.memory.written.truncate(first);
+                }
+            }
+        }
+        self.memory.uses = uses;
+        names_file
+    }
+
+    /// Whether the path is only a stream that the command has anyway.
+    pub(super) fn is_no_file(&self, path: Value, access: Access) -> bool {
+        match self.bytes(path.text) {
+            b"/dev/null" => true,
+            // Opening one of these opens the file behind it afresh, for writing if asked.
+            b"/dev/stdout" | b"/dev/stderr" | b"/dev/fd/1" | b"/dev/fd/2" => {
+                !self.lasting.outputs_moved
+            }
+            b"/dev/stdin" => access == Access::Read,
+            _ => path.text == self.pipe_path().text,
+        }
+    }
+
+    /// The part of an argument that is a path.
+    fn file_named(&mut self, file: FileUse) -> Option<Value> {
+        let word = self.word(file.value);
+        let after = |separator: u8| {
+            word.prefix()
+                .iter()
+                .position(|&byte| byte == separator)
+                .map(|at| file.value.skip(at + 1))
+        };
+        match (file.role, file.source) {
+            _ if word.bytes.is_empty() || word.is(b"-") => None,
+            (Role::Attachment, _) => {
+                after(b'@').or(after(b'<')).or(word.may_start_with(b'@').then_some(file.value))
+            }
+            (Role::Revision, _) => after(b':').or(Some(file.value)),
+            (_, Some(source)) => {
+                let text = self.bytes(source.text);
+                let trimmed = source
+                    .text
+                    .take(text.iter().rposition(|&byte| byte != b'/').map_or(0, |at| at + 1));
+                let name = trimmed.skip(trimmed.len() - path::basename(self.bytes(trimmed)).len());
+                Some(self.concatenate(&[file.value, Value { text: name, ..source }], b"/"))
+            }
+            _ => Some(file.value),
+        }
+    }
+
+    /// Adds a layer's path rules for `file`, and lists it among the files written since `listed`.
+    /// Tells whether an allow holds for it in every one of `folders`.
+    pub(super) fn check_file(
+        &mut self,
+        layer: usize,
+        file: Use,
+        folders: Span,
+        listed: u32,
+    ) -> bool {
+        let tables = &self.layers[layer].tables;
+        let roots =
+            if file.access == Access::Write { tables.root.writes } else { tables.root.reads };
+        let word = self.word(file.value);
+        let is_absolute = path::is_absolute(word.bytes);
+        let is_placed = !(word.shape.has(Shape::ANY) && word.bytes.first() == Some(&ANY))
+            && (is_absolute || !folders.is_empty());
+        // An unknown piece, or `.*` in an old shell, may hold `..`.
+        let may_climb = |component: &[u8]| {
+            component.starts_with(b".") && component != b".." && word.part(component).may_be(b"..")
+        };
+        let may_leave = !word.is_literal()
+            && (word.shape.has(Shape::ANY)
+                || path::components(word.bytes).rev().skip(1).any(may_climb));
+        let mut is_allowed = is_placed && !may_leave;
+        if !is_allowed && file.is_declared && roots.is_some() {
+            self.check_by_name(layer, tables.get(roots), file);
+        }
+        if !is_placed {
+            self.list_written(layer, file, file.value, listed);
+            return false;
+        }
+        for position in if is_absolute { 0..1 } else { folders.range() } {
+            let memory = &mut *self.memory;
+            let folder = if is_absolute { Span::default() } else { memory.flows.folders[position] };
+            memory.path.clear();
+            memory.path.extend_from_slice(memory.tree.bytes(folder));
+            path::push(&mut memory.path, memory.tree.bytes(file.value.text));
+            self.spend(self.memory.path.len() / 4);
+            is_allowed &= roots.is_some() && self.check_path(layer, tables, roots, file, None);
+            if file.access == Access::Write {
+                let text = self.memory.tree.append(path::spelled(&self.memory.path));
+                self.list_written(layer, file, Value { text, ..file.value }, listed);
+                if roots.is_some() && self.context.follows_symlinks {
+                    is_allowed &= self.check_resolved(layer, tables, file, folder);
+                }
+            }
+        }
+        is_allowed
+    }
+
+    fn list_written(&mut self, layer: usize, file: Use, path: Value, listed: u32) {
+        let is_same = |other: &Value| self.bytes(other.text) == self.bytes(path.text);
+        // Each layer finds the files anew.
+        let is_listed =
+            layer > 0 && self.memory.written.iter().skip(listed as usize).take(256).any(is_same);
+        if file.access == Access::Write && !is_listed {
+            self.memory.written.push(path);
+        }
+    }
+
+    fn check_by_name(&mut self, layer: usize, roots: PathRoots, file: Use) {
+        let memory = &mut *self.memory;
+        let word = file.value.word(&memory.tree.text);
+        let mut name = path::components(word.bytes)
+            .next_back()
+            .filter(|&name| name != b"..")
+            .unwrap_or(&[ANY]);
+        name = &name[name.iter().rposition(|&byte| byte == ANY).unwrap_or(0)..];
+        let name = Word { shape: word.shape | Shape::ANY.when(name[0] == ANY), ..word }.part(name);
+        PathMatcher::rules_by_name(
+            &self.layers[layer].tables,
+            roots,
+            name,
+            file.recursive,
+            &mut |rule, _| {
+                memory.hits.push(Hit {
+                    layer: layer as u32,
+                    rule,
+                    kind: HitKind::Possible,
+                    cause: Some(file.value),
+                });
+            },
+        );
+    }
+
+    /// Adds the rules for the path in `memory.path`, and tells whether one allows it.
+    fn check_path(
+        &mut self,
+        layer: usize,
+        tables: &Tables,
+        roots: Id<PathRoots>,
+        file: Use,
+        anchors: Option<&Anchors>,
+    ) -> bool {
+        let memory = &mut *self.memory;
+        let path = Word { bytes: &memory.path, shape: file.value.shape }.part(&memory.path);
+        let target = Target { path, recursive: file.recursive };
+        let (mut is_allowed, mut cause) = (false, None);
+        memory.paths.rules(
+            tables,
+            tables.get(roots),
+            anchors.unwrap_or(&self.context.anchors),
+            target,
+            |rule: Id<RuleRecord>, presence| {
+                let restricts = tables.get(rule).decision.restricts();
+                is_allowed |= !restricts;
+                let kind = match presence {
+                    Presence::Certain if file.is_declared => HitKind::Path,
+                    _ if restricts && (file.is_declared || presence == Presence::Certain) => {
+                        HitKind::Possible
+                    }
+                    _ => return,
+                };
+                // An operand's allow is its command's, so only a redirection shows one.
+                if restricts || file.is_redirection {
+                    let cause = *cause.get_or_insert_with(|| Value {
+                        text: memory.tree.append(path::spelled(path.bytes)),
+                        source: 0,
+                        shape: path.shape,
+                    });
+                    memory.hits.push(Hit { layer: layer as u32, rule, kind, cause: Some(cause) });
+                }
+            },
+        );
+        is_allowed
+    }
+
+    /// As [`Self::check_path`], for where the path leads through symbolic links.
+    fn check_resolved(&mut self, layer: usize, tables: &Tables, file: Use, folder: Span) -> bool {
+        self.spend(64);
+        let Some(resolved) = symlinks::resolve(self.bytes(folder), self.bytes(file.value.text))
+        else {
+            self.check_by_name(layer, tables.get(tables.root.writes), file);
+            return false;
+        };
+        let anchors = &self.context.anchors;
+        let resolve =
+            |folder: &Vec<u8>| symlinks::resolve(b"", folder).unwrap_or_else(|| folder.clone());
+        let anchors = Anchors {
+            workspace: resolve(&anchors.workspace),
+            home: anchors.home.as_ref().map(resolve),
+        };
+        self.memory.path = resolved;
+        self.check_path(layer, tables, tables.root.writes, file, Some(&anchors))
+    }
+}

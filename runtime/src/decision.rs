@@ -1,0 +1,113 @@
+//! The small vocabulary that rules and verdicts share.
+
+use std::fmt;
+
+/// Defines an enum whose variants have names in rules files and in output.
+macro_rules! named {
+    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $text:literal,)+ }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum $name { $($(#[$variant_doc])* $variant,)+ }
+
+        impl $name {
+            /// Every value, in ascending order.
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+
+            /// The name used in rules files and in output.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $text,)+ }
+            }
+
+            /// The value with this name.
+            pub fn from_name(name: &str) -> Option<Self> {
+                Self::ALL.iter().copied().find(|value| value.name() == name)
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(self.name())
+            }
+        }
+
+        impl $crate::tables::Wire for $name {
+            const SIZE: usize = 1;
+
+            #[inline]
+            fn read(bytes: &[u8]) -> Self {
+                Self::ALL.get(usize::from(u8::read(bytes))).copied().unwrap_or_default()
+            }
+
+            fn write(&self, out: &mut Vec<u8>) {
+                out.push(*self as u8);
+            }
+
+            #[inline]
+            fn is_valid(bytes: &[u8], _: &$crate::tables::Counts) -> bool {
+                usize::from(u8::read(bytes)) < Self::ALL.len()
+            }
+        }
+    };
+}
+pub(crate) use named;
+
+named! {
+    /// Whether an action may run. A greater value is stricter.
+    Decision {
+        /// Proved to be covered by `allow` rules.
+        Allow = "allow",
+        /// No rule decides.
+        #[default]
+        Unmatched = "unmatched",
+        /// Needs approval.
+        Prompt = "prompt",
+        /// Must not run.
+        Forbidden = "forbidden",
+    }
+}
+
+impl Decision {
+    /// Whether this is `prompt` or `forbidden`.
+    pub fn restricts(self) -> bool {
+        self >= Self::Prompt
+    }
+}
+
+named! {
+    /// What a command does to the machine. A greater value does more.
+    Effect {
+        /// Changes nothing.
+        Read = "read",
+        /// Changes files.
+        Write = "write",
+        /// Runs code that execgate cannot see.
+        #[default]
+        Run = "run",
+    }
+}
+
+named! {
+    /// How a file is used.
+    Access {
+        /// Its content is read.
+        #[default]
+        Read = "read",
+        /// It is created, changed or removed.
+        Write = "write",
+    }
+}
+
+named! {
+    /// How a host is reached.
+    Protocol {
+        /// Plain HTTP.
+        #[default]
+        Http = "http",
+        /// HTTPS, or a `CONNECT` tunnel.
+        Https = "https",
+        /// TCP through SOCKS5.
+        Socks5Tcp = "socks5_tcp",
+        /// UDP through SOCKS5.
+        Socks5Udp = "socks5_udp",
+    }
+}

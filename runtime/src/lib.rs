@@ -1,0 +1,56 @@
+//! Decides whether a coding agent may run a shell command.
+//!
+//! Load an artifact that `execgate compile` made, and ask it:
+//!
+//! ```no_run
+//! use execgate_runtime::{Context, Decision, Policy, PublicKey, Trust};
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let key = PublicKey::from_pem(&std::fs::read_to_string("team.pub")?)?;
+//! let policy = Policy::load(std::fs::read("policy.egp")?, &Trust::new([key]))?;
+//! let context = Context::new("/srv/app")?;
+//!
+//! let verdict = policy.decide("cd app && cargo test 2>&1 | tail", &context);
+//! if verdict.decision() != Decision::Allow {
+//!     for segment in verdict.segments() {
+//!         println!("{}: {:?}", segment.decision(), segment.findings());
+//!     }
+//! }
+//! # Ok(()) }
+//! ```
+//!
+//! This crate is not a sandbox. It reads shell code, and does not see inside
+//! `python x.py` or `make`. It knows POSIX shells and paths only.
+
+mod artifact;
+mod context;
+mod decide;
+mod decision;
+mod lookup;
+mod matcher;
+mod network;
+mod path;
+mod policy;
+mod shell;
+#[doc(hidden)]
+pub mod tables;
+mod verdict;
+mod word;
+
+pub use artifact::{FORMAT, Header, KeyError, KeyId, LoadError, PublicKey, Trust};
+pub use context::{Context, RelativePath};
+pub use decision::{Access, Decision, Effect, Protocol};
+pub use lookup::{Lookup, Match};
+pub use policy::{Policy, Rule, Stack};
+pub use shell::{Flaw, MAX_DEPTH, MAX_SCRIPT_LEN};
+pub use verdict::{Bearing, Exemption, Finding, Segment, SegmentKind, Shortfall, Verdict};
+
+/// What the compiler must do exactly as the runtime does. May change in any release.
+#[doc(hidden)]
+pub mod shared {
+    pub use crate::{
+        lookup::{conditions_hold, fold, resolve_program},
+        network::normalize_host,
+        path::normalize as normalize_path,
+    };
+}

@@ -1,0 +1,243 @@
+//! Lookup: one argv, answered exactly as Codex answers it.
+
+use caseless::Caseless;
+use unicode_normalization::UnicodeNormalization;
+
+use crate::{
+    Context, Decision, Policy, Rule,
+    matcher::{Buffers, Matcher, Place},
+    path,
+    tables::{Accept, Id, Key, State, Tables},
+    word::{Span, Value},
+};
+
+/// A word as `canonical_matching` compares it: Unicode canonical caseless form.
+pub fn fold(word: &str) -> String {
+    if word.is_ascii() {
+        word.to_ascii_lowercase()
+    } else {
+        word.chars().nfd().default_case_fold().nfd().collect()
+    }
+}
+
+/// The absolute path that Codex takes `program` to be, with no look at the file system.
+pub fn resolve_program(program: &str, context: &Context) -> String {
+    let mut resolved = context.cwd.clone();
+    let mut rest = program;
+    if let (Some(home), Some(tail)) = (&context.anchors.home, program.strip_prefix('~'))
+        && (tail.is_empty() || tail.starts_with('/'))
+    {
+        resolved.clone_from(home);
+        rest = tail.trim_start_matches('/');
+    }
+    path::push(&mut resolved, rest.as_bytes());
+    String::from_utf8_lossy(path::spelled(&resolved)).into_owned()
+}
+
+/// The rules whose patterns are a prefix of an argv.
+#[derive(Debug)]
+pub struct Lookup<'a, S> {
+    policy: &'a Policy,
+    argv: &'a [S],
+    decision: Decision,
+    /// The program's absolute path, if the rules matched by its basename.
+    resolved: Option<Box<str>>,
+}
+
+/// One rule that matched in a [`Lookup`].
+#[derive(Clone, Copy, Debug)]
+pub struct Match<'a> {
+    /// The rule.
+    pub rule: Rule<'a>,
+    /// How many words of the argv its pattern covers.
+    pub len: usize,
+}
+
+impl Policy {
+    /// Matches `argv` word for word, as Codex does. This sees through nothing:
+    /// to guard a command, use [`Policy::decide`].
+    #[inline]
+    pub fn lookup<'a, S: AsRef<str>>(&'a self, argv: &'a [S]) -> Lookup<'a, S> {
+        let mut decision = None;
+        let mut is_plain = self.tables.root.folded.is_none();
+        walk(&self.tables, self.tables.root.literal, argv.iter().map(AsRef::as_ref), |state, _| {
+            decision = decision.max(Some(state.decision));
+            is_plain &= !state.conditional;
+        });
+        let mut lookup =
+            Lookup { policy: self, argv, decision: decision.unwrap_or_default(), resolved: None };
+        if !is_plain {
+            lookup.decide_by_matches();
+        }
+        lookup
+    }
+
+    /// As [`Policy::lookup`]; if nothing matches, tries the program's basename where
+    /// the `host_executable` lists admit its path (`--resolve-host-executables`).
+    pub fn lookup_resolving<'a, S: AsRef<str>>(
+        &'a self,
+        argv: &'a [S],
+        context: &Context,
+    ) -> Lookup<'a, S> {
+        let mut lookup = self.lookup(argv);
+        if let (Decision::Unmatched, Some(program)) = (lookup.decision, argv.first()) {
+            let resolved = resolve_program(program.as_ref(), context);
+            let name = path::basename(resolved.as_bytes());
+            if !name.is_empty() && admits(&self.tables, name, &resolved) {
+                lookup.resolved = Some(resolved.into());
+                lookup.decide_by_matches();
+            }
+        }
+        lookup
+    }
+}
+
+/// Whether the last `host_executable` list for `name`, if there is one, holds `path`.
+fn admits(tables: &Tables, name: &[u8], path: &str) -> bool {
+    let host = tables.find(tables.root.hosts, &Key::new(name));
+    host.is_none()
+        || tables.iter(tables.get(host).last).any(|listed| tables.text(listed) == path.as_bytes())
+}
+
+impl<'a, S: AsRef<str>> Lookup<'a, S> {
+    /// The strictest decision of the matching rules, or `Unmatched`.
+    #[inline]
+    pub fn decision(&self) -> Decision {
+        self.decision
+    }
+
+    /// The program's absolute path, if the rules matched by its basename.
+    pub fn resolved_program(&self) -> Option<&str> {
+        self.resolved.as_deref().filter(|_| self.decision != Decision::Unmatched)
+    }
+
+    /// The words that were matched: the argv, with a resolved program's basename first.
+    pub fn words(&self) -> Vec<&str> {
+        let mut words: Vec<&str> = self.argv.iter().map(AsRef::as_ref).collect();
+        if let (Some(program), Some(resolved)) = (words.first_mut(), &self.resolved) {
+            *program = resolved.rsplit('/').next().unwrap_or_default();
+        }
+        words
+    }
+
+    /// Every matching rule, in Codex's order.
+    pub fn matches(&self) -> Vec<Match<'a>> {
+        let (tables, words) = (&self.policy.tables, self.words());
+        let mut found: Vec<(bool, Accept, usize)> = Vec::new();
+        walk(tables, tables.root.literal, words.iter().copied(), |state, len| {
+            let holds = |accept: &Accept| {
+                accept.conditions.is_none() || conditions_hold(tables, *accept, &words, len)
+            };
+            found.extend(
+                tables.iter(state.accepts).filter(holds).map(|accept| (false, accept, len)),
+            );
+        });
+        if tables.root.folded.is_some() {
+            let folded: Vec<String> = words.iter().map(|word| fold(word)).collect();
+            walk(tables, tables.root.folded, folded.iter().map(String::as_str), |state, len| {
+                for accept in tables.iter(state.accepts) {
+                    let spelling = tables.text(tables.get(accept.conditions).spelling);
+                    if self
+                        .resolved
+                        .as_ref()
+                        .is_none_or(|resolved| admits(tables, spelling, resolved))
+                    {
+                        found.push((
+                            words.first().is_some_and(|first| first.as_bytes() != spelling),
+                            accept,
+                            len,
+                        ));
+                    }
+                }
+            });
+        }
+        found.sort_by_key(|&(is_respelled, accept, _)| (is_respelled, accept.rule.index()));
+        found
+            .into_iter()
+            .map(|(_, accept, len)| Match { rule: self.policy.rule(accept.rule), len })
+            .collect()
+    }
+
+    #[inline(never)]
+    fn decide_by_matches(&mut self) {
+        self.decision =
+            self.matches().iter().map(|found| found.rule.decision()).max().unwrap_or_default();
+    }
+}
+
+/// Visits each accepting state on the way of `words`, with the number of words up to it.
+#[inline(always)]
+fn walk<'w>(
+    tables: &Tables,
+    root: Id<State>,
+    mut words: impl Iterator<Item = &'w str>,
+    mut visit: impl FnMut(State, usize),
+) {
+    let (mut id, mut state, mut len) = (root, tables.get(root), 0);
+    // Until a pattern edge offers a second way, there is only one state to be in.
+    while state.branches.is_none() {
+        if state.edges.entries.is_empty() {
+            return;
+        }
+        let Some(word) = words.next() else { return };
+        id = tables.find(state.edges, &Key::new(word.as_bytes()));
+        if id.is_none() {
+            return;
+        }
+        (state, len) = (tables.get(id), len + 1);
+        if !state.accepts.is_empty() {
+            visit(state, len);
+        }
+    }
+    walk_branching(tables, id, len, &mut words, &mut visit);
+}
+
+#[inline(never)]
+fn walk_branching(
+    tables: &Tables,
+    start: Id<State>,
+    len: usize,
+    words: &mut dyn Iterator<Item = &str>,
+    visit: &mut dyn FnMut(State, usize),
+) {
+    let mut states = vec![start];
+    for (word, len) in words.zip(len + 1..) {
+        let (key, waiting) = (Key::new(word.as_bytes()), states.len());
+        for position in 0..waiting {
+            tables.follow(states[position], &key, |state| states.push(state));
+        }
+        states.drain(..waiting);
+        states.sort_unstable_by_key(|state| state.index());
+        states.dedup();
+        if states.is_empty() {
+            return;
+        }
+        states
+            .iter()
+            .map(|&id| tables.get(id))
+            .filter(|state| !state.accepts.is_empty())
+            .for_each(|state| visit(state, len));
+    }
+}
+
+/// Whether the conditions of a rule hold for `words`, whose first `len` its pattern matched.
+#[doc(hidden)]
+pub fn conditions_hold(tables: &Tables, accept: Accept, words: &[&str], len: usize) -> bool {
+    let text = words.concat().into_bytes();
+    let spans = words.iter().scan(0, |end, word| {
+        *end += word.len();
+        Some(Value::literal(Span::new(*end - word.len(), *end)))
+    });
+    let name = path::basename(words.first().map_or(&[], |program| program.as_bytes()));
+    let mut matcher = Matcher {
+        tables,
+        layer: 0,
+        text: &text,
+        words: &spans.collect::<Vec<_>>(),
+        place: Place::default(),
+        buffers: &mut Buffers::default(),
+        hits: &mut Vec::new(),
+    };
+    matcher.begin(tables.find(tables.root.programs, &Key::new(name)));
+    matcher.accepts(accept, len)
+}

@@ -1,0 +1,223 @@
+//! `containing`, `unless`, `only` and `max_operands`, in their two readings.
+
+use super::{
+    Matcher, Presence,
+    presence::{Later, Sighting},
+    scan::{Argument, Kind, Marks},
+};
+use crate::{
+    Shortfall,
+    tables::{Accept, Conditions, Id, Item, ItemTraits},
+};
+
+impl Matcher<'_> {
+    /// Why the conditions of an allow are not proved, and at which word.
+    pub(super) fn allow_shortfall(
+        &mut self,
+        id: Id<Conditions>,
+        later: Later,
+    ) -> Option<(Shortfall, Option<usize>)> {
+        let conditions = self.tables.get(id);
+        if !conditions.required.is_empty()
+            || !conditions.excepted.is_empty()
+            || conditions.max_operands != u32::MAX
+            || later.passed != 0
+        {
+            self.scan_all();
+        }
+        for item in self.tables.iter(conditions.excepted) {
+            let (presence, word) = self.sight(item, later).max(self.sight_verbatim(item, later));
+            match presence {
+                Presence::Absent => {}
+                Presence::Possible => return Some((Shortfall::MaybeExcepted, Some(word))),
+                _ => return Some((Shortfall::Excepted, Some(word))),
+            }
+        }
+        for item in self.tables.iter(conditions.required) {
+            if self.sight(item, later).0 != Presence::Certain {
+                return Some((Shortfall::Missing, None));
+            }
+        }
+        if conditions.only.is_some() {
+            let passed =
+                self.buffers.scan.arguments.iter().filter(|argument| {
+                    (argument.word as usize) < later.from && later.holds(argument)
+                });
+            let mut words =
+                passed.map(|argument| argument.word as usize).chain(later.from..self.words.len());
+            if let Some(word) =
+                words.find(|&word| !self.tables.set_must_contain(conditions.only, self.word(word)))
+            {
+                return Some((Shortfall::NotListed, Some(word)));
+            }
+        }
+        let is_over = conditions.max_operands != u32::MAX
+            && self.operand_bounds(later).1 > conditions.max_operands as usize;
+        is_over.then_some((Shortfall::TooManyOperands, None))
+    }
+
+    /// An excepted option written out as a value or after `--`, from where a program may pass it on.
+    fn sight_verbatim(&self, item: Item, later: Later) -> Sighting {
+        let is_item = |index: &usize| {
+            self.word(*index).known().is_some_and(|word| {
+                let is_form = |name| word == self.tables.text(name);
+                word.starts_with(b"-")
+                    && (self
+                        .tables
+                        .iter(item.options)
+                        .any(|form| form.values.is_none() && is_form(form.name))
+                        || item.dashed.is_some() && self.tables.set_contains(item.dashed, word))
+            })
+        };
+        (later.from..self.words.len())
+            .find(is_item)
+            .map_or_else(Sighting::default, |word| (Presence::Recognised, word))
+    }
+
+    /// The fewest and the most operands that the later arguments can hold.
+    fn operand_bounds(&self, later: Later) -> (usize, usize) {
+        let (mut fewest, mut most) = (0, 0usize);
+        for argument in self
+            .buffers
+            .scan
+            .arguments
+            .iter()
+            .filter(|argument| argument.word as usize >= later.from)
+        {
+            let is_many = self.words[argument.word as usize].is_many();
+            // After an unknown word, which may be `--`, an option may be an operand.
+            let may_be_operand = matches!(argument.kind, Kind::Operand | Kind::Wild)
+                || argument.marks.has(Marks::UNSURE) && !argument.marks.has(Marks::CLUSTERED);
+            fewest += usize::from(
+                argument.kind == Kind::Operand && !is_many && !argument.marks.has(Marks::DOUBTFUL),
+            );
+            most =
+                most.saturating_add(if is_many { usize::MAX } else { usize::from(may_be_operand) });
+        }
+        (fewest, most)
+    }
+
+    /// How far the conditions of a restriction hold, and by which word.
+    pub(super) fn restriction_holds(
+        &mut self,
+        id: Id<Conditions>,
+        later: Later,
+    ) -> (Presence, Option<usize>) {
+        self.scan_all();
+        let conditions = self.tables.get(id);
+        let mut weakest = (Presence::Certain, None);
+        let (mut unknown_option, mut unknown_operand) = (None, None);
+        for item in self.tables.iter(conditions.required) {
+            let (presence, word) = self.sight(item, later);
+            if presence == Presence::Possible && item.words.is_none() {
+                unknown_option = Some(word);
+            } else if presence == Presence::Possible
+                && item.options.is_empty()
+                && item.traits == ItemTraits::IN_PATTERN
+            {
+                unknown_operand = Some(word);
+            }
+            if presence < weakest.0 || weakest.1.is_none() {
+                weakest = (presence, Some(word));
+            }
+            if presence == Presence::Absent {
+                return weakest;
+            }
+        }
+        // One unknown word cannot be both `-rf` and `/`.
+        if unknown_option.is_some() && unknown_option == unknown_operand {
+            let mut unknown = self.words[1..].iter().filter(|word| !word.is_literal());
+            if unknown.next().is_some_and(|word| !word.is_many()) && unknown.next().is_none() {
+                return (Presence::Absent, None);
+            }
+        }
+        if self
+            .tables
+            .iter(conditions.excepted)
+            .any(|item| self.sight(item, later).0 == Presence::Certain)
+        {
+            return (Presence::Absent, None);
+        }
+        (weakest.0.min(self.restriction_fits(conditions, later)), weakest.1)
+    }
+
+    /// How far `only` and `max_operands` hold for a restriction.
+    fn restriction_fits(&mut self, conditions: Conditions, later: Later) -> Presence {
+        let own_items = || {
+            self.tables
+                .iter(conditions.required)
+                .filter(|item| item.traits.has(ItemTraits::IN_PATTERN))
+        };
+        let mut fit = Presence::Certain;
+        if conditions.max_operands != u32::MAX {
+            let limit = conditions.max_operands as usize
+                + own_items().filter(|item| item.options.is_empty()).count();
+            match self.operand_bounds(later) {
+                (fewest, _) if fewest > limit => return Presence::Absent,
+                (_, most) if most > limit && self.words.iter().any(|word| !word.is_literal()) => {
+                    fit = Presence::Possible
+                }
+                _ => {}
+            }
+        }
+        if conditions.only.is_none() {
+            return fit;
+        }
+        // The words that spell the pattern's own options and operands are not later ones.
+        let mut spare: usize = own_items()
+            .map(|item| {
+                self.tables
+                    .iter(item.options)
+                    .map(|form| {
+                        form.letters.len.max(1) as usize + usize::from(form.values.is_some())
+                    })
+                    .max()
+                    .unwrap_or(1)
+            })
+            .sum();
+        for index in later.from..self.words.len() {
+            let word = self.word(index);
+            if self.tables.set_must_contain(conditions.only, word) {
+            } else if spare > 0 && self.spells_pattern(conditions, index, later) {
+                spare -= 1;
+            } else if self.words[index].is_many()
+                || self.tables.set_may_contain(conditions.only, word)
+            {
+                fit = Presence::Possible;
+            } else {
+                return Presence::Absent;
+            }
+        }
+        fit
+    }
+
+    /// Whether the pattern's items are less present without the word at `index`.
+    fn spells_pattern(&mut self, conditions: Conditions, index: usize, later: Later) -> bool {
+        let tables = self.tables;
+        let mut own_items =
+            tables.iter(conditions.required).filter(|item| item.traits.has(ItemTraits::IN_PATTERN));
+        let whole = std::mem::take(&mut self.buffers.scan.arguments);
+        let is_or_owns = |argument: &&Argument| {
+            argument.word as usize == index
+                || argument.word as usize + 1 == index
+                    && argument.value.is_some()
+                    && argument.spec.is_some()
+                    && !argument.marks.has(Marks::ATTACHED)
+        };
+        self.buffers.scan.arguments =
+            whole.iter().filter(|argument| !is_or_owns(argument)).copied().collect();
+        let is_needed = own_items.any(|item| self.sight(item, later).0 == Presence::Absent);
+        self.buffers.scan.arguments = whole;
+        is_needed
+    }
+
+    /// Whether a rule whose pattern matched the first `len` words, word for word, applies.
+    pub fn accepts(&mut self, accept: Accept, len: usize) -> bool {
+        let later = Later { from: len, passed: 0 };
+        if self.tables.get(accept.rule).decision.restricts() {
+            self.restriction_holds(accept.conditions, later).0 != Presence::Absent
+        } else {
+            self.allow_shortfall(accept.conditions, later).is_none()
+        }
+    }
+}

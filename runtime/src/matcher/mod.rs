@@ -1,0 +1,94 @@
+//! Matching one command, or one path, against one policy.
+//!
+//! An allow must be proved ([`allow`]); a restriction need only be recognised
+//! ([`restrict`]). Both see the arguments through the program's syntax ([`scan`]).
+
+mod allow;
+mod conditions;
+mod launch;
+mod operands;
+pub(crate) mod paths;
+mod presence;
+mod restrict;
+mod scan;
+
+pub(crate) use allow::{Allowed, Start};
+pub(crate) use launch::{Launch, Launched};
+pub(crate) use operands::FileUse;
+pub(crate) use presence::Presence;
+pub(crate) use scan::Scan;
+
+use crate::{
+    Shortfall,
+    context::Anchors,
+    tables::{Accept, Id, RuleRecord, Tables},
+    word::{Span, Value, Word},
+};
+
+/// A rule that bears on a command or a path.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Hit {
+    pub layer: u32,
+    pub rule: Id<RuleRecord>,
+    pub kind: HitKind,
+    /// The word or path that the hit turns on.
+    pub cause: Option<Value>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum HitKind {
+    Literal,
+    Respelled,
+    Path,
+    Possible,
+    Missed(Shortfall),
+}
+
+/// Memory that matching reuses.
+#[derive(Debug, Default)]
+pub(crate) struct Buffers {
+    pub scan: Scan,
+    allow_threads: Vec<allow::Thread>,
+    restrict_threads: Vec<restrict::Thread>,
+    candidates: Vec<Accept>,
+    forms: [Vec<u8>; 2],
+}
+
+/// The folders that operands are relative to.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Place<'a> {
+    /// Every folder that the command may run in; empty if that is unknown.
+    pub folders: &'a [Span],
+    pub anchors: Option<&'a Anchors>,
+}
+
+/// One command beside one policy.
+pub(crate) struct Matcher<'a> {
+    pub tables: &'a Tables,
+    pub layer: u32,
+    pub text: &'a [u8],
+    /// The program and its arguments.
+    pub words: &'a [Value],
+    pub place: Place<'a>,
+    pub buffers: &'a mut Buffers,
+    pub hits: &'a mut Vec<Hit>,
+}
+
+impl<'a> Matcher<'a> {
+    #[inline]
+    fn word(&self, index: usize) -> Word<'a> {
+        self.words[index].word(self.text)
+    }
+
+    fn in_workspace(&self) -> bool {
+        self.place
+            .anchors
+            .is_some_and(|anchors| anchors.all_in_workspace(self.place.folders, self.text))
+    }
+
+    #[inline]
+    fn hit(&mut self, rule: Id<RuleRecord>, kind: HitKind, cause: Option<usize>) {
+        let cause = cause.and_then(|index| self.words.get(index).copied());
+        self.hits.push(Hit { layer: self.layer, rule, kind, cause });
+    }
+}

@@ -1,0 +1,241 @@
+//! Path rules, matched component by component.
+
+use super::Presence;
+use crate::{
+    context::Anchors,
+    path,
+    tables::{Accept, Conditions, Id, Key, List, PathRoots, RuleRecord, State, Tables},
+    word::Word,
+};
+
+/// More ways through a trie than this make any restriction possible.
+const MAX_THREADS: usize = 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Thread {
+    state: Id<State>,
+    /// The state follows `**`, so the thread outlives any component.
+    loops: bool,
+    presence: Presence,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Found {
+    rule: Id<RuleRecord>,
+    presence: Presence,
+    cancels: bool,
+    /// It holds for everything inside the path, not just for the path.
+    throughout: bool,
+    /// It is for something inside the path.
+    beneath: bool,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct PathMatcher {
+    threads: Vec<Thread>,
+    found: Vec<Found>,
+}
+
+/// A normalised absolute path, and whether what lies inside it is meant too.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Target<'a> {
+    pub path: Word<'a>,
+    pub recursive: bool,
+}
+
+impl PathMatcher {
+    /// Visits the rules for `target`: allows that certainly hold, and restrictions that may.
+    pub fn rules(
+        &mut self,
+        tables: &Tables,
+        roots: PathRoots,
+        anchors: &Anchors,
+        target: Target<'_>,
+        mut visit: impl FnMut(Id<RuleRecord>, Presence),
+    ) {
+        self.found.clear();
+        let mut is_complete = self.walk(tables, roots.root, b"", target);
+        match &anchors.home {
+            Some(home) => is_complete &= self.walk(tables, roots.home, home, target),
+            None => is_complete &= roots.home.is_none(),
+        }
+        let first_in_workspace = self.found.len();
+        is_complete &= self.walk(tables, roots.workspace, &anchors.workspace, target);
+        if !is_complete {
+            Self::rules_by_name(
+                tables,
+                roots,
+                target.path.part(path::basename(target.path.bytes)),
+                target.recursive,
+                &mut visit,
+            );
+        }
+        if self.found.is_empty() {
+            return;
+        }
+        if !anchors.has_workspace() {
+            // Whatever loosens does not hold for a workspace that is none.
+            for found in &mut self.found[first_in_workspace..] {
+                if found.cancels == tables.get(found.rule).decision.restricts() {
+                    found.presence = Presence::Possible;
+                }
+            }
+        }
+        self.found.sort_unstable_by_key(|found| found.rule.index());
+        for group in self.found.chunk_by(|a, b| a.rule == b.rule) {
+            let restricts = tables.get(group[0].rule).decision.restricts();
+            let is_cancelled = |found: &Found| {
+                group.iter().any(|other| {
+                    other.cancels
+                        && (!restricts
+                            || other.presence == Presence::Certain
+                                && (other.throughout || !found.beneath))
+                })
+            };
+            let standing = group.iter().filter(|found| !found.cancels && !is_cancelled(found));
+            match standing.map(|found| found.presence).max() {
+                Some(presence) if restricts || presence == Presence::Certain && is_complete => {
+                    visit(group[0].rule, presence)
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Visits the restrictions that a file of this name, in an unknown folder, may fall under.
+    pub fn rules_by_name(
+        tables: &Tables,
+        roots: PathRoots,
+        name: Word<'_>,
+        recursive: bool,
+        visit: &mut dyn FnMut(Id<RuleRecord>, Presence),
+    ) {
+        let mut guess = |state: Id<State>| {
+            let rule = tables.get(tables.get(state).branches).strictest;
+            if rule.is_some() {
+                visit(rule, Presence::Possible);
+            }
+        };
+        if name.is_literal() && !recursive {
+            tables.follow(roots.names, &Key::new(name.bytes), guess);
+        } else if recursive
+            || !tables.follow_possible(roots.names, name, MAX_THREADS as u32, &mut guess)
+        {
+            guess(roots.names);
+        }
+    }
+
+    /// Walks the trie for the folder `anchor`. Tells whether every way through it was followed.
+    fn walk(
+        &mut self,
+        tables: &Tables,
+        root: Id<State>,
+        anchor: &[u8],
+        target: Target<'_>,
+    ) -> bool {
+        if root.is_none() {
+            return true;
+        }
+        let Some((rest, presence)) = Self::pass(anchor, target) else { return true };
+        self.threads.clear();
+        self.reach(tables, root, presence);
+        let Some(rest) = rest else {
+            // The whole anchor lies inside the target.
+            self.collect(tables, true, true);
+            return true;
+        };
+        for component in path::components(rest) {
+            let waiting = self.threads.len();
+            if waiting == 0 || waiting > MAX_THREADS {
+                return waiting == 0;
+            }
+            let (word, key) = (target.path.part(component), Key::new(component));
+            for position in 0..waiting {
+                let thread = self.threads[position];
+                if word.is_literal() {
+                    tables.follow(thread.state, &key, |state| {
+                        self.reach(tables, state, thread.presence)
+                    });
+                    continue;
+                }
+                for edge in tables.iter(tables.get(tables.get(thread.state).branches).patterns) {
+                    if tables.pattern_must_match(edge.pattern, word) {
+                        self.reach(tables, edge.target, thread.presence);
+                    }
+                }
+                if !tables.follow_possible(thread.state, word, MAX_THREADS as u32, |state| {
+                    self.reach(tables, state, Presence::Possible)
+                }) {
+                    return false;
+                }
+            }
+            let mut kept = 0;
+            for position in 0..self.threads.len() {
+                let thread = self.threads[position];
+                if (thread.loops || position >= waiting) && !self.threads[..kept].contains(&thread)
+                {
+                    self.threads[kept] = thread;
+                    kept += 1;
+                }
+            }
+            self.threads.truncate(kept);
+        }
+        self.collect(tables, target.recursive, false);
+        true
+    }
+
+    /// What is left of the target after `anchor`: nothing at all if it holds the anchor instead.
+    fn pass<'a>(anchor: &[u8], target: Target<'a>) -> Option<(Option<&'a [u8]>, Presence)> {
+        let bytes = target.path.bytes;
+        if let Some(rest) = path::within(bytes, anchor) {
+            return Some((Some(rest), Presence::Certain));
+        }
+        if target.path.is_literal() {
+            return (target.recursive && path::within(anchor, bytes).is_some())
+                .then_some((None, Presence::Certain));
+        }
+        let mut rest = bytes;
+        for folder in path::components(anchor) {
+            let Some(component) = path::components(rest).next() else {
+                return target.recursive.then_some((None, Presence::Possible));
+            };
+            if !target.path.part(component).may_be(folder) {
+                return None;
+            }
+            rest = rest.get(1 + component.len()..)?;
+        }
+        Some((Some(rest), Presence::Possible))
+    }
+
+    #[inline]
+    fn reach(&mut self, tables: &Tables, state: Id<State>, presence: Presence) {
+        self.threads.push(Thread { state, loops: false, presence });
+        let state = tables.get(tables.get(state).branches).any_depth;
+        if state.is_some() {
+            self.threads.push(Thread { state, loops: true, presence });
+        }
+    }
+
+    fn collect(&mut self, tables: &Tables, recursive: bool, all_beneath: bool) {
+        for thread in &self.threads {
+            let state = tables.get(thread.state);
+            let inside =
+                if recursive { tables.get(state.branches).beneath } else { List::default() };
+            let mut add = |accept: Accept, beneath: bool| {
+                let Conditions { cancels, floats, .. } = tables.get(accept.conditions);
+                let presence = if floats { Presence::Possible } else { thread.presence };
+                if !beneath || !cancels && tables.get(accept.rule).decision.restricts() {
+                    self.found.push(Found {
+                        rule: accept.rule,
+                        presence,
+                        cancels,
+                        throughout: thread.loops,
+                        beneath,
+                    });
+                }
+            };
+            tables.iter(state.accepts).for_each(|accept| add(accept, all_beneath));
+            tables.iter(inside).for_each(|accept| add(accept, true));
+        }
+    }
+}

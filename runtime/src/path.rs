@@ -1,0 +1,108 @@
+//! Textual path handling. Nothing here touches the file system.
+
+use crate::word::Word;
+
+/// Appends `path` to the normalised absolute path in `out`, resolving `.`,
+/// `..` and repeated slashes. The root is the empty string, so that every
+/// component has a slash before it.
+pub(crate) fn push(out: &mut Vec<u8>, path: &[u8]) {
+    if is_absolute(path) {
+        out.clear();
+    }
+    for component in components(path) {
+        if component == b".." {
+            out.truncate(memchr::memrchr(b'/', out).unwrap_or(0));
+        } else {
+            out.push(b'/');
+            out.extend_from_slice(component);
+        }
+    }
+}
+
+pub(crate) fn is_absolute(path: &[u8]) -> bool {
+    path.first() == Some(&b'/')
+}
+
+/// The components that name something: not empty, and not `.`.
+pub(crate) fn components(path: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> + Clone {
+    path.split(|&byte| byte == b'/').filter(|component| !matches!(component, [] | [b'.']))
+}
+
+/// What follows the last slash.
+pub(crate) fn basename(path: &[u8]) -> &[u8] {
+    path.rsplit(|&byte| byte == b'/').next().unwrap_or(path)
+}
+
+/// If normalised `path` is `folder` or lies inside it, the rest: empty, or `/name…`.
+#[inline]
+pub(crate) fn within<'a>(path: &'a [u8], folder: &[u8]) -> Option<&'a [u8]> {
+    path.strip_prefix(folder).filter(|rest| matches!(rest, [] | [b'/', ..]))
+}
+
+/// A normalised absolute path as people write it: the root is `/`.
+pub(crate) fn spelled(path: &[u8]) -> &[u8] {
+    if path.is_empty() { b"/" } else { path }
+}
+
+/// Whether a script at this path may be a pipe or a descriptor, and so any text at all.
+pub(crate) fn may_be_stream(path: Word<'_>) -> bool {
+    let name = basename(path.bytes);
+    !path.is_literal()
+        || matches!(name, b"stdin" | b"stdout" | b"stderr" | b"environ" | b"cmdline")
+        || name.iter().all(u8::is_ascii_digit)
+}
+
+/// The one spelling under which a path in a rule is filed: without `.`,
+/// doubled or trailing slashes, or a `..` that can be resolved.
+pub fn normalize(path: &str) -> String {
+    let mut out = Vec::new();
+    normalize_into(&mut out, path.as_bytes());
+    String::from_utf8_lossy(&out).into_owned()
+}
+
+pub(crate) fn normalize_into(out: &mut Vec<u8>, path: &[u8]) {
+    out.clear();
+    if is_absolute(path) {
+        push(out, path);
+        if out.is_empty() {
+            out.push(b'/');
+        }
+        return;
+    }
+    for component in components(path) {
+        let last = basename(out);
+        if component == b".." && !matches!(last, b"" | b".." | b"~") {
+            out.truncate((out.len() - last.len()).saturating_sub(1));
+        } else {
+            if !out.is_empty() {
+                out.push(b'/');
+            }
+            out.extend_from_slice(component);
+        }
+    }
+    if out.is_empty() && !path.is_empty() {
+        out.push(b'.');
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn normalizes() {
+        let cases = [
+            ("//", "/"),
+            ("/a/../..", "/"),
+            ("/a/./b/", "/a/b"),
+            ("./", "."),
+            ("a/..", "."),
+            ("./a//b/../c", "a/c"),
+            ("../../a", "../../a"),
+            ("~/", "~"),
+            ("~/..", "~/.."),
+            ("", ""),
+        ];
+        for (path, expected) in cases {
+            assert_eq!(super::normalize(path), expected, "{path}");
+        }
+    }
+}

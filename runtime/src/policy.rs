@@ -1,0 +1,181 @@
+//! Loaded policies, and stacks of them.
+
+use std::fmt;
+
+use crate::{
+    Context, Decision, Effect, Header, LoadError, Protocol, Trust, Verdict, decide, network,
+    tables::{Id, RuleRecord, RuleTraits, Tables},
+};
+
+/// A compiled policy, ready to decide.
+pub struct Policy {
+    pub(crate) tables: Tables,
+    header: Header,
+}
+
+impl Policy {
+    /// Verifies an artifact's signature, expiry and serial, then validates its tables.
+    pub fn load(artifact: Vec<u8>, trust: &Trust) -> Result<Self, LoadError> {
+        let header = Header::parse(&artifact)?;
+        header.check_length(&artifact)?;
+        trust.check_signature(&header)?;
+        header.check_digest(&artifact)?;
+        trust.check_freshness(&header)?;
+        Ok(Self { tables: Tables::load(artifact, Header::LEN)?, header })
+    }
+
+    /// Loads an artifact whoever wrote it. Damage and expiry are still refused.
+    pub fn load_unsigned(artifact: Vec<u8>) -> Result<Self, LoadError> {
+        let policy = Self::inspect(artifact)?;
+        Trust::new([]).check_freshness(&policy.header)?;
+        Ok(policy)
+    }
+
+    /// Loads an artifact to describe or compare it, whoever wrote it and even
+    /// if it has expired. Do not enforce the result.
+    pub fn inspect(artifact: Vec<u8>) -> Result<Self, LoadError> {
+        let header = Header::parse(&artifact)?;
+        header.check_length(&artifact)?;
+        header.check_digest(&artifact)?;
+        Ok(Self { tables: Tables::load(artifact, Header::LEN)?, header })
+    }
+
+    /// Decides a bash script.
+    pub fn decide(&self, script: &str, context: &Context) -> Verdict<'_> {
+        decide::script(std::slice::from_ref(self), script, context)
+    }
+
+    /// Decides a program and its arguments, as given to `execvp`.
+    pub fn decide_argv<S: AsRef<str>>(&self, argv: &[S], context: &Context) -> Verdict<'_> {
+        decide::argv(std::slice::from_ref(self), argv, context)
+    }
+
+    /// Decides a connection, and gives the deciding rule.
+    pub fn decide_network(&self, host: &str, protocol: Protocol) -> (Decision, Option<Rule<'_>>) {
+        network::decide(std::slice::from_ref(self), host, protocol)
+    }
+
+    /// The artifact's header.
+    pub fn header(&self) -> &Header {
+        &self.header
+    }
+
+    /// Every rule, in the order written.
+    pub fn rules(&self) -> impl ExactSizeIterator<Item = Rule<'_>> {
+        let all = self.tables.all::<RuleRecord>();
+        (0..all.len).map(move |position| self.rule(all.at(position)))
+    }
+
+    #[doc(hidden)]
+    pub fn tables(&self) -> &Tables {
+        &self.tables
+    }
+
+    pub(crate) fn rule(&self, id: Id<RuleRecord>) -> Rule<'_> {
+        Rule { tables: &self.tables, id }
+    }
+}
+
+impl fmt::Debug for Policy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Policy").field("rules", &self.rules().len()).finish_non_exhaustive()
+    }
+}
+
+/// Policies that apply together, such as the system's, the user's and the project's.
+///
+/// Each segment of a command gets the strictest decision of any layer that has
+/// a rule for it. Every layer reads the command with its own prelude, so none
+/// can lift another's restriction.
+#[derive(Debug, Default)]
+pub struct Stack {
+    layers: Vec<Policy>,
+}
+
+impl Stack {
+    /// Stacks `layers`. Their order changes no decision.
+    pub fn new(layers: impl IntoIterator<Item = Policy>) -> Self {
+        Self { layers: layers.into_iter().collect() }
+    }
+
+    /// The layers, in the order given.
+    pub fn layers(&self) -> &[Policy] {
+        &self.layers
+    }
+
+    /// Decides a bash script.
+    pub fn decide(&self, script: &str, context: &Context) -> Verdict<'_> {
+        decide::script(&self.layers, script, context)
+    }
+
+    /// Decides a program and its arguments, as given to `execvp`.
+    pub fn decide_argv<S: AsRef<str>>(&self, argv: &[S], context: &Context) -> Verdict<'_> {
+        decide::argv(&self.layers, argv, context)
+    }
+
+    /// Decides a connection, and gives the deciding rule.
+    pub fn decide_network(&self, host: &str, protocol: Protocol) -> (Decision, Option<Rule<'_>>) {
+        network::decide(&self.layers, host, protocol)
+    }
+}
+
+/// One rule of a policy.
+#[derive(Clone, Copy)]
+pub struct Rule<'p> {
+    tables: &'p Tables,
+    id: Id<RuleRecord>,
+}
+
+impl<'p> Rule<'p> {
+    pub(crate) fn record(&self) -> RuleRecord {
+        self.tables.get(self.id)
+    }
+
+    /// The rule's position in [`Policy::rules`].
+    pub fn index(&self) -> usize {
+        (self.id.index() as usize).saturating_sub(1)
+    }
+
+    /// What the rule decides.
+    pub fn decision(&self) -> Decision {
+        self.record().decision
+    }
+
+    /// The effect, if the rule declares one.
+    pub fn effect(&self) -> Option<Effect> {
+        let record = self.record();
+        record.traits.has(RuleTraits::EFFECT_DECLARED).then_some(record.effect)
+    }
+
+    /// Whether only a person may answer this rule's prompt.
+    pub fn human_only(&self) -> bool {
+        self.record().traits.has(RuleTraits::HUMAN_ONLY)
+    }
+
+    /// The rule in a few words, such as `git push --force|-f`.
+    pub fn summary(&self) -> &'p str {
+        self.tables.str(self.record().summary)
+    }
+
+    /// The author's reason.
+    pub fn justification(&self) -> Option<&'p str> {
+        let id = self.record().justification;
+        id.is_some().then(|| self.tables.str(self.tables.get(id)))
+    }
+
+    /// The file that the rule is in.
+    pub fn file(&self) -> &'p str {
+        self.tables.str(self.tables.get(self.record().file))
+    }
+
+    /// The line that the rule starts on, counted from 1.
+    pub fn line(&self) -> u32 {
+        self.record().line
+    }
+}
+
+impl fmt::Debug for Rule<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {} ({}:{})", self.decision(), self.summary(), self.file(), self.line())
+    }
+}

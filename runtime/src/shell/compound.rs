@@ -1,0 +1,301 @@
+//! Compound commands and function definitions.
+
+use super::{
+    Dialect, Flags, Flaw, Kind, Parser,
+    command::{End, Found},
+    expansion::Closer,
+    is_name,
+    word::Mode,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Keyword {
+    If,
+    While,
+    Until,
+    For,
+    Select,
+    Case,
+    Brace,
+    Condition,
+    Function,
+    Coproc,
+    Bang,
+    Time,
+    Misplaced,
+    End(End),
+}
+
+impl Parser<'_> {
+    /// The reserved word that `word` is, in the place of a program.
+    #[inline]
+    pub(super) fn keyword(&mut self, word: usize, after_pipe: bool) -> Option<Keyword> {
+        let start = self.tree.nodes[word].source.start as usize;
+        if self.dialect == Dialect::Zsh && self.is_zsh_keyword(word) {
+            self.doubt(Flaw::Dialect, start);
+        }
+        Some(match self.bare_text(word) {
+            b"if" => Keyword::If,
+            b"while" => Keyword::While,
+            b"until" => Keyword::Until,
+            b"for" => Keyword::For,
+            b"select" => Keyword::Select,
+            b"case" => Keyword::Case,
+            b"{" => Keyword::Brace,
+            b"[[" => Keyword::Condition,
+            b"function" => Keyword::Function,
+            b"coproc" => Keyword::Coproc,
+            b"!" if !after_pipe => Keyword::Bang,
+            b"time" if !after_pipe => Keyword::Time,
+            b"time" => {
+                self.differs_in(Dialect::Zsh, start);
+                return None;
+            }
+            b"!" | b"in" | b"]]" => Keyword::Misplaced,
+            b"then" => Keyword::End(End::Then),
+            b"elif" => Keyword::End(End::Elif),
+            b"else" => Keyword::End(End::Else),
+            b"fi" => Keyword::End(End::Fi),
+            b"do" => Keyword::End(End::Do),
+            b"done" => Keyword::End(End::Done),
+            b"esac" => Keyword::End(End::Esac),
+            b"}" => Keyword::End(End::Brace),
+            _ => return None,
+        })
+    }
+
+    fn is_zsh_keyword(&self, word: usize) -> bool {
+        // In zsh a group's brace needs no blank after it.
+        matches!(self.tree.bytes(self.tree.node(word).source), [b'{', _, ..])
+            || matches!(self.bare_text(word), b"repeat" | b"foreach" | b"end" | b"nocorrect")
+    }
+
+    /// The rest of the construct that `keyword`, at `start`, opens.
+    pub(super) fn compound(&mut self, keyword: Keyword, start: usize) -> Found {
+        match keyword {
+            Keyword::Condition | Keyword::Function | Keyword::Time => {
+                self.differs_in(Dialect::Sh, start)
+            }
+            Keyword::Select | Keyword::Coproc => self.bash_only(start),
+            _ => {}
+        }
+        let kind = match keyword {
+            Keyword::Bang => return Found::Bang,
+            Keyword::Time => return Found::Time,
+            Keyword::End(end) => return Found::End(end),
+            Keyword::Misplaced => {
+                self.at = start;
+                self.fail(Flaw::Syntax);
+                return Found::End(End::Input);
+            }
+            Keyword::Function => {
+                let node = self.open(Kind::Function, start);
+                let name = self.required_word(Mode::Plain);
+                return self.function(node, name);
+            }
+            Keyword::If => Kind::If,
+            Keyword::While | Keyword::Until => Kind::While,
+            Keyword::For | Keyword::Select => Kind::For,
+            Keyword::Case => Kind::Case,
+            Keyword::Brace => Kind::Group,
+            Keyword::Condition => Kind::Condition,
+            Keyword::Coproc => Kind::Subshell,
+        };
+        let node = self.open(kind, start);
+        match kind {
+            Kind::If => self.branches(),
+            Kind::While => {
+                self.body_until(End::Do);
+                // The flag goes on the condition: on the loop it would mean `! while`.
+                self.tree.nodes[node + 1].flags |= Flags::NEGATED.when(keyword == Keyword::Until);
+                self.body_until(End::Done);
+            }
+            Kind::For => self.for_loop(node, keyword == Keyword::Select),
+            Kind::Case => self.case(node),
+            Kind::Group => self.body_until(End::Brace),
+            Kind::Condition => self.condition(),
+            _ => self.coprocess(start),
+        }
+        self.close_compound(node)
+    }
+
+    /// A subshell, or `(( ))`.
+    pub(super) fn parenthesized(&mut self) -> Found {
+        let start = self.at;
+        let checkpoint = self.checkpoint();
+        if self.eat_pair(b'(', b'(') {
+            let node = self.open(Kind::Calculation, start);
+            if self.arithmetic(Closer::Parentheses) || !self.rewind(checkpoint) {
+                self.differs_in(Dialect::Sh, start);
+                return self.close_compound(node);
+            }
+            self.differs_in(Dialect::Zsh, start);
+        }
+        let node = self.open(Kind::Subshell, start);
+        self.at += 1;
+        self.body_until(End::Parenthesis);
+        self.close_compound(node)
+    }
+
+    fn close_compound(&mut self, node: usize) -> Found {
+        let mut found = Found::Compound;
+        loop {
+            let next = self.skip_blanks();
+            if !self.redirect(node, next) {
+                self.close(node);
+                return found;
+            }
+            found = Found::Command;
+        }
+    }
+
+    fn branches(&mut self) {
+        loop {
+            self.body_until(End::Then);
+            match self.body() {
+                End::Elif => {}
+                End::Else => return self.body_until(End::Fi),
+                End::Fi => return,
+                _ => return self.fail(Flaw::Syntax),
+            }
+        }
+    }
+
+    fn for_loop(&mut self, node: usize, is_select: bool) {
+        self.skip_blanks();
+        let start = self.at;
+        if !is_select && self.eat_pair(b'(', b'(') {
+            self.differs_in(Dialect::Sh, start);
+            self.tree.nodes[node].kind = Kind::ArithmeticFor;
+            for closer in [Closer::Semicolon, Closer::Semicolon, Closer::Parentheses] {
+                if !self.arithmetic(closer) {
+                    self.fail(Flaw::Syntax);
+                }
+            }
+            self.skip_blanks();
+            self.eat(b';');
+        } else {
+            let variable = self.required_word(Mode::Plain);
+            if !is_name(self.bare_text(variable)) {
+                self.doubt(Flaw::Syntax, start);
+            }
+            self.tree.nodes[node].text = self.tree.node(variable).text;
+            self.tree.nodes.truncate(variable);
+            self.skip_lines();
+            let has_words = self.eat_keyword(b"in");
+            self.tree.nodes[node].flags |=
+                Flags::OVER_ARGUMENTS.when(!has_words) | Flags::SELECT.when(is_select);
+            if has_words {
+                self.loop_words();
+            }
+            self.eat(b';');
+        }
+        self.skip_lines();
+        if self.eat_keyword(b"do") {
+            self.body_until(End::Done);
+        } else if self.eat_keyword(b"{") {
+            self.bash_only(start);
+            self.body_until(End::Brace);
+        } else {
+            self.fail(Flaw::Syntax);
+        }
+    }
+
+    fn loop_words(&mut self) {
+        loop {
+            match self.skip_blanks() {
+                b';' | b'\n' => return,
+                next if self.starts_word(next) => self.word(Mode::Plain),
+                _ => return self.fail(Flaw::Syntax),
+            };
+        }
+    }
+
+    fn case(&mut self, node: usize) {
+        self.required_word(Mode::Plain);
+        self.skip_lines();
+        if !self.eat_keyword(b"in") {
+            return self.fail(Flaw::Syntax);
+        }
+        loop {
+            self.skip_lines();
+            if self.eat_keyword(b"esac") {
+                return;
+            }
+            self.eat(b'(');
+            self.required_word(Mode::Plain);
+            while self.skip_blanks() == b'|' {
+                self.at += 1;
+                self.required_word(Mode::Plain);
+            }
+            self.expect(b')');
+            match self.list() {
+                End::Arm => {}
+                End::OpenArm => self.tree.nodes[node].flags |= Flags::FALLS_THROUGH,
+                End::Esac => return,
+                _ => return self.fail(Flaw::Syntax),
+            }
+        }
+    }
+
+    /// `coproc [NAME] command`, as a subshell. It sets variables, so it is never proved.
+    fn coprocess(&mut self, start: usize) {
+        self.doubt(Flaw::ChangesShell, start);
+        self.skip_blanks();
+        let unnamed = self.at;
+        let is_named = !self.starts_compound() && !self.name().is_empty() && self.starts_compound();
+        if !is_named {
+            self.at = unnamed;
+        }
+        let list = self.open(Kind::List, self.at);
+        self.inner_command();
+        self.close(list);
+    }
+
+    fn starts_compound(&mut self) -> bool {
+        let opens = self.skip_blanks() == b'(';
+        let start = self.at;
+        let keywords: [&[u8]; 8] =
+            [b"{", b"if", b"while", b"until", b"for", b"select", b"case", b"[["];
+        let found = opens || keywords.iter().any(|keyword| self.eat_keyword(keyword));
+        self.at = start;
+        found
+    }
+
+    fn inner_command(&mut self) -> Found {
+        match self.nested(|parser| Some(parser.command(true))) {
+            Some(found @ (Found::Command | Found::Compound)) => found,
+            _ => {
+                self.fail(Flaw::Syntax);
+                Found::Command
+            }
+        }
+    }
+
+    /// Turns `node`, which holds only the word `name`, into a function definition.
+    pub(super) fn function(&mut self, node: usize, name: usize) -> Found {
+        let start = self.tree.node(node).source.start as usize;
+        if self.bare_text(name).is_empty() {
+            self.doubt(Flaw::Ambiguous, start);
+        }
+        let after_keyword = self.tree.node(node).kind == Kind::Function;
+        self.tree.nodes[node].kind = Kind::Function;
+        self.tree.nodes[node].text = self.tree.node(name).text;
+        self.tree.nodes.truncate(name);
+        self.skip_blanks();
+        let before = self.at;
+        if !(self.eat(b'(') && self.skip_blanks() == b')' && self.eat(b')')) {
+            self.at = before;
+            if !after_keyword {
+                self.fail(Flaw::Syntax);
+            }
+        }
+        self.skip_lines();
+        if !self.starts_compound() {
+            self.fail(Flaw::Syntax);
+        }
+        let found = self.inner_command();
+        self.close(node);
+        found
+    }
+}

@@ -1,0 +1,220 @@
+//! The tables inside an artifact: written by the compiler, walked in place here.
+//!
+//! This module is public for `execgate-compiler` only, and may change in any release.
+
+#![allow(missing_docs)]
+
+mod dict;
+mod pattern;
+mod records;
+mod syntax;
+pub(crate) mod wire;
+
+use regex_automata::dfa::sparse::DFA;
+
+pub use dict::{Dict, Entry, Key, MAX_DICT_LEN, Slot};
+pub use pattern::FILED_PREFIX_LEN;
+pub use records::*;
+pub use syntax::*;
+pub use wire::{Id, List, Record, Text, Wire};
+
+use crate::LoadError;
+
+macro_rules! tables {
+    ($($index:literal $name:literal $type:ty,)+) => {
+        const TABLE_COUNT: usize = [$($index),+].len();
+
+        $(impl Record for $type { const TABLE: usize = $index; })+
+
+        /// Each table's name, record size and check.
+        const LAYOUT: [(&str, usize, fn(&[u8], &Counts) -> bool); TABLE_COUNT] =
+            [$(($name, <$type>::SIZE, all_valid::<$type>)),+];
+    };
+}
+
+tables! {
+    0 "root" Root,
+    1 "state" State,
+    2 "slot" Slot,
+    3 "edge" Entry<State>,
+    4 "accept" Accept,
+    5 "rule" RuleRecord,
+    6 "branch" Branches,
+    7 "pattern edge" PatternEdge,
+    8 "pattern" Pattern,
+    9 "condition" Conditions,
+    10 "item" Item,
+    11 "option form" OptionForm,
+    12 "path root" PathRoots,
+    13 "program" Syntax,
+    14 "program name" Entry<Syntax>,
+    15 "option" OptionSpec,
+    16 "option name" Entry<OptionSpec>,
+    17 "host" Host,
+    18 "host name" Entry<Host>,
+    19 "string" Text,
+    20 "text" u8,
+}
+
+/// How many records each table holds.
+pub type Counts = [u32; TABLE_COUNT];
+
+fn all_valid<T: Record>(table: &[u8], counts: &Counts) -> bool {
+    table.chunks_exact(T::SIZE).fold(true, |valid, record| valid & T::is_valid(record, counts))
+}
+
+const ENCODING: bincode::config::Configuration = bincode::config::standard();
+
+/// Validated tables, over the bytes of the artifact that holds them.
+pub struct Tables {
+    bytes: Vec<u8>,
+    starts: [usize; TABLE_COUNT],
+    counts: Counts,
+    /// By pattern id.
+    automata: Vec<Option<Box<DFA<Vec<u8>>>>>,
+    pub root: Root,
+}
+
+impl Tables {
+    /// Checks every record of the payload that starts at `offset`.
+    pub(crate) fn load(bytes: Vec<u8>, offset: usize) -> Result<Self, LoadError> {
+        let payload = bytes.get(offset..).unwrap_or_default();
+        let (slices, used): ([&[u8]; TABLE_COUNT], usize) =
+            bincode::borrow_decode_from_slice(payload, ENCODING)
+                .map_err(|_| LoadError::Malformed("directory"))?;
+        if used != payload.len() {
+            return Err(LoadError::Malformed("directory"));
+        }
+        let mut counts = [0; TABLE_COUNT];
+        for ((count, table), (name, size, _)) in counts.iter_mut().zip(slices).zip(LAYOUT) {
+            let starts_empty = table.get(..size).is_some_and(|first| first.iter().all(|&b| b == 0));
+            *count = u32::try_from(table.len() / size)
+                .ok()
+                .filter(|_| starts_empty && table.len() % size == 0)
+                .ok_or(LoadError::Malformed(name))?;
+        }
+        for (table, (name, _, is_valid)) in slices.into_iter().zip(LAYOUT) {
+            if !is_valid(table, &counts) {
+                return Err(LoadError::Malformed(name));
+            }
+        }
+        if counts[Root::TABLE] != 2 {
+            return Err(LoadError::Malformed("root"));
+        }
+        let starts = slices.map(|table| table.as_ptr().addr() - bytes.as_ptr().addr());
+        let mut tables =
+            Self { bytes, starts, counts, automata: Vec::new(), root: Root::default() };
+        tables.root = tables.get(Id::new(1));
+        tables.automata = tables.load_automata()?;
+        Ok(tables)
+    }
+
+    /// The whole artifact.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    #[inline(always)]
+    pub fn get<T: Record>(&self, id: Id<T>) -> T {
+        let start = self.starts[T::TABLE] + id.index() as usize * T::SIZE;
+        match self.bytes.get(start..start + T::SIZE) {
+            Some(bytes) => T::read(bytes),
+            None => T::default(),
+        }
+    }
+
+    #[inline]
+    pub fn iter<T: Record>(&self, list: List<T>) -> impl Iterator<Item = T> + Clone {
+        (0..list.len).map(move |position| self.get(list.at(position)))
+    }
+
+    /// Every record of a table but the empty first one.
+    pub fn all<T: Record>(&self) -> List<T> {
+        List { first: Id::new(1), len: self.counts[T::TABLE] - 1 }
+    }
+
+    #[inline]
+    pub fn text(&self, text: Text) -> &[u8] {
+        self.text_onwards(text).get(..text.len as usize).unwrap_or_default()
+    }
+
+    #[inline(always)]
+    fn text_onwards(&self, text: Text) -> &[u8] {
+        self.bytes.get(self.starts[u8::TABLE] + text.first.index() as usize..).unwrap_or_default()
+    }
+
+    /// Text that the compiler took from a string.
+    pub fn str(&self, text: Text) -> &str {
+        std::str::from_utf8(self.text(text)).unwrap_or("\u{fffd}")
+    }
+
+    /// The literal edge from `state`, or `Id::NONE`.
+    #[inline(always)]
+    pub fn step(&self, state: Id<State>, key: &Key<'_>) -> Id<State> {
+        self.find(self.get(state).edges, key)
+    }
+}
+
+/// Tables under construction.
+pub struct TableWriter {
+    tables: [Vec<u8>; TABLE_COUNT],
+}
+
+impl Default for TableWriter {
+    fn default() -> Self {
+        Self { tables: LAYOUT.map(|(_, size, _)| vec![0; size]) }
+    }
+}
+
+impl TableWriter {
+    pub fn push<T: Record>(&mut self, record: T) -> Id<T> {
+        let id = self.next_id();
+        record.write(&mut self.tables[T::TABLE]);
+        id
+    }
+
+    pub fn replace<T: Record>(&mut self, id: Id<T>, record: T) {
+        let mut bytes = Vec::new();
+        record.write(&mut bytes);
+        self.tables[T::TABLE][id.index() as usize * T::SIZE..][..T::SIZE].copy_from_slice(&bytes);
+    }
+
+    fn next_id<T: Record>(&self) -> Id<T> {
+        Id::new((self.tables[T::TABLE].len() / T::SIZE) as u32)
+    }
+
+    pub fn get<T: Record>(&self, id: Id<T>) -> T {
+        T::read(&self.tables[T::TABLE][id.index() as usize * T::SIZE..])
+    }
+
+    pub fn list<T: Record>(&mut self, records: impl IntoIterator<Item = T>) -> List<T> {
+        let first = self.next_id();
+        let len = records.into_iter().map(|record| self.push(record)).count() as u32;
+        if len == 0 { List::default() } else { List { first, len } }
+    }
+
+    pub fn text(&mut self, bytes: &[u8]) -> Text {
+        let first = self.next_id();
+        self.tables[u8::TABLE].extend_from_slice(bytes);
+        List { first, len: bytes.len() as u32 }
+    }
+
+    pub fn text_at(&self, text: Text) -> &[u8] {
+        &self.tables[u8::TABLE][text.first.index() as usize..][..text.len as usize]
+    }
+
+    /// The bytes written so far.
+    pub fn size(&self) -> usize {
+        self.tables.iter().map(Vec::len).sum()
+    }
+
+    /// Appends the payload to `out`.
+    pub fn finish(mut self, root: Root, out: &mut Vec<u8>) {
+        self.push(root);
+        // Lets the last word be compared 16 bytes at a time.
+        self.text(&[0; 16]);
+        let slices = self.tables.each_ref().map(Vec::as_slice);
+        // Encoding byte slices into memory cannot fail, and an empty payload would not load.
+        out.extend(bincode::encode_to_vec(slices, ENCODING).unwrap_or_default());
+    }
+}

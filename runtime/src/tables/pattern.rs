@@ -1,0 +1,198 @@
+//! Matching words, whole or partly known, against patterns and sets of words.
+
+use regex_automata::{
+    Anchored,
+    dfa::{Automaton, sparse::DFA},
+    util::{primitives::StateID, start},
+};
+
+use super::{Branches, Id, Key, Pattern, PatternEdge, PatternKind, State, Tables};
+use crate::{LoadError, word::Word};
+
+/// Pattern edges are sorted by this many bytes of their prefix.
+pub const FILED_PREFIX_LEN: usize = 31;
+
+/// Up to this many pattern edges are quicker to try than to search.
+const FEW_PATTERNS: u32 = 12;
+
+type Automata = Vec<Option<Box<DFA<Vec<u8>>>>>;
+
+impl Tables {
+    pub(super) fn load_automata(&self) -> Result<Automata, LoadError> {
+        let mut automata = vec![None];
+        // Automata do not overlap, which bounds the memory that they take.
+        let mut room = self.bytes.len();
+        for pattern in self.iter(self.all::<Pattern>()) {
+            if pattern.kind != PatternKind::Automaton {
+                automata.push(None);
+                continue;
+            }
+            let bytes = self.text(pattern.automaton);
+            room = room.checked_sub(bytes.len()).ok_or(LoadError::Malformed("pattern"))?;
+            match DFA::from_bytes(bytes) {
+                Ok((dfa, _)) if dfa.start_state(&anchored()).is_ok() => {
+                    automata.push(Some(Box::new(dfa.to_owned())));
+                }
+                _ => return Err(LoadError::Malformed("pattern")),
+            }
+        }
+        Ok(automata)
+    }
+
+    /// The automaton's state after `bytes`, unless no match starts with them.
+    fn advance(&self, id: Id<Pattern>, bytes: &[u8]) -> Option<(&DFA<Vec<u8>>, StateID)> {
+        let dfa = self.automata.get(id.index() as usize)?.as_deref()?;
+        let mut state = dfa.start_state(&anchored()).ok()?;
+        for &byte in bytes {
+            state = dfa.next_state(state, byte);
+            if dfa.is_dead_state(state) {
+                return None;
+            }
+        }
+        Some((dfa, state))
+    }
+
+    #[inline]
+    pub fn pattern_matches(&self, id: Id<Pattern>, word: &[u8]) -> bool {
+        let pattern = self.get(id);
+        let (prefix, suffix) = (self.text(pattern.prefix), self.text(pattern.suffix));
+        // Comparing the ends first saves a library call for most words.
+        if prefix.first().is_some_and(|byte| word.first() != Some(byte))
+            || suffix.last().is_some_and(|byte| word.last() != Some(byte))
+        {
+            return false;
+        }
+        match pattern.kind {
+            PatternKind::Operand => !word.starts_with(b"-"),
+            PatternKind::Affixes => {
+                word.strip_prefix(prefix).is_some_and(|rest| rest.ends_with(suffix))
+            }
+            PatternKind::Automaton => self
+                .advance(id, word)
+                .is_some_and(|(dfa, state)| dfa.is_match_state(dfa.next_eoi_state(state))),
+        }
+    }
+
+    /// Whether every word that `word` can stand for matches.
+    pub(crate) fn pattern_must_match(&self, id: Id<Pattern>, word: Word<'_>) -> bool {
+        if word.is_literal() {
+            return self.pattern_matches(id, word.bytes);
+        }
+        let pattern = self.get(id);
+        match pattern.kind {
+            PatternKind::Operand => !word.may_start_with(b'-'),
+            PatternKind::Affixes => {
+                word.prefix().starts_with(self.text(pattern.prefix))
+                    && word.suffix().ends_with(self.text(pattern.suffix))
+            }
+            PatternKind::Automaton => false,
+        }
+    }
+
+    /// Whether some word that `word` can stand for might match.
+    pub(crate) fn pattern_may_match(&self, id: Id<Pattern>, word: Word<'_>) -> bool {
+        if word.is_literal() {
+            return self.pattern_matches(id, word.bytes);
+        }
+        let pattern = self.get(id);
+        word.may_have_affixes(self.text(pattern.prefix), self.text(pattern.suffix))
+            && match pattern.kind {
+                PatternKind::Operand => !word.prefix().starts_with(b"-"),
+                PatternKind::Affixes => true,
+                PatternKind::Automaton => self.advance(id, word.prefix()).is_some(),
+            }
+    }
+
+    /// Visits the target of each pattern edge that matches `word`.
+    pub fn follow_patterns(
+        &self,
+        branches: Id<Branches>,
+        word: &[u8],
+        mut visit: impl FnMut(Id<State>),
+    ) {
+        let Branches { patterns, prefix_lengths, .. } = self.get(branches);
+        let mut follow = |edge: PatternEdge| {
+            if self.pattern_matches(edge.pattern, word) {
+                visit(edge.target);
+            }
+        };
+        if patterns.len <= FEW_PATTERNS {
+            return self.iter(patterns).for_each(follow);
+        }
+        let filed_under = |edge: PatternEdge| {
+            let prefix = self.text(self.get(edge.pattern).prefix);
+            &prefix[..prefix.len().min(FILED_PREFIX_LEN)]
+        };
+        for len in
+            (0..=word.len().min(FILED_PREFIX_LEN)).filter(|len| prefix_lengths >> len & 1 != 0)
+        {
+            let head = &word[..len];
+            let from = self.partition_point(patterns, |edge| filed_under(edge) < head);
+            let rest = self.iter(patterns.slice(from, patterns.len));
+            rest.take_while(|&edge| filed_under(edge) == head).for_each(&mut follow);
+        }
+    }
+
+    /// Visits every state that the word leads to from `state`.
+    #[inline(always)]
+    pub fn follow(&self, state: Id<State>, key: &Key<'_>, mut visit: impl FnMut(Id<State>)) {
+        let state = self.get(state);
+        let next = self.find(state.edges, key);
+        if next.is_some() {
+            visit(next);
+        }
+        if !self.get(state.branches).patterns.is_empty() {
+            self.follow_patterns(state.branches, key.bytes, visit);
+        }
+    }
+
+    /// Visits every state that a partly known word might lead to. Returns
+    /// false, and visits none, if more than `limit` edges would need a look.
+    pub(crate) fn follow_possible(
+        &self,
+        state: Id<State>,
+        word: Word<'_>,
+        limit: u32,
+        mut visit: impl FnMut(Id<State>),
+    ) -> bool {
+        let state = self.get(state);
+        let literals = self.with_prefix(state.edges, word.prefix());
+        let patterns = self.get(state.branches).patterns;
+        if literals.len.saturating_add(patterns.len) > limit {
+            return false;
+        }
+        let literals = self.iter(literals).filter(|edge| word.may_be(self.text(edge.word)));
+        literals.for_each(|edge| visit(edge.value));
+        let patterns =
+            self.iter(patterns).filter(|edge| self.pattern_may_match(edge.pattern, word));
+        patterns.for_each(|edge| visit(edge.target));
+        true
+    }
+
+    pub fn set_contains(&self, set: Id<State>, word: &[u8]) -> bool {
+        let mut found = false;
+        self.follow(set, &Key::new(word), |_| found = true);
+        found
+    }
+
+    pub(crate) fn set_must_contain(&self, set: Id<State>, word: Word<'_>) -> bool {
+        if word.is_literal() {
+            return self.set_contains(set, word.bytes);
+        }
+        let patterns = self.get(self.get(set).branches).patterns;
+        self.iter(patterns).any(|edge| self.pattern_must_match(edge.pattern, word))
+    }
+
+    pub(crate) fn set_may_contain(&self, set: Id<State>, word: Word<'_>) -> bool {
+        if word.is_literal() {
+            return self.set_contains(set, word.bytes);
+        }
+        let mut found = false;
+        self.follow_possible(set, word, u32::MAX, |_| found = true);
+        found
+    }
+}
+
+fn anchored() -> start::Config {
+    start::Config::new().anchored(Anchored::Yes)
+}

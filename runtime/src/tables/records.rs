@@ -1,0 +1,193 @@
+//! The records that describe rules. Changing one changes the artifact format.
+
+use super::{
+    Counts, Dict, Id, List, Syntax, Text, Wire,
+    wire::{bits, record},
+};
+use crate::{Decision, Effect, Protocol, decision::named};
+use std::fmt;
+
+record! {
+    /// Where every walk starts.
+    Root {
+        /// Every prefix rule, word for word.
+        literal: Id<State>,
+        /// The `canonical_matching` rules, case-folded.
+        folded: Id<State>,
+        /// Restrictions, by the operands that they fix in place.
+        restrictions: Id<State>,
+        folded_restrictions: Id<State>,
+        reads: Id<PathRoots>,
+        writes: Id<PathRoots>,
+        programs: Dict<Syntax>,
+        hosts: Dict<Host>,
+        system_directories: Id<State>,
+        harmless_variables: Id<State>,
+        harmful_variables: Id<State>,
+        secret_variables: Id<State>,
+        network: Id<State>,
+        /// Some rule restricts commands, paths or variables.
+        restricts: bool,
+    }
+}
+
+record! {
+    /// The path rules for one kind of access, as tries over path components.
+    PathRoots {
+        root: Id<State>,
+        home: Id<State>,
+        workspace: Id<State>,
+        /// Restrictions by their last component, for a path whose folder is unknown.
+        names: Id<State>,
+    }
+}
+
+record! {
+    /// A trie state. One whose edges all end in leaves serves as a set of words.
+    State {
+        edges: Dict<State>,
+        accepts: List<Accept>,
+        branches: Id<Branches>,
+        /// The strictest decision among `accepts`, if there are any.
+        decision: Decision,
+        /// Some accept has conditions, so `decision` is only a bound.
+        conditional: bool,
+    }
+}
+
+record! {
+    /// What few states have, kept apart so that the rest stay small.
+    Branches {
+        /// Sorted by the first 31 bytes of each pattern's prefix.
+        patterns: List<PatternEdge>,
+        /// Bit `n` is set if some pattern is filed under `n` bytes.
+        prefix_lengths: u32,
+        /// Candidate restrictions, by one option that each needs.
+        by_option: Id<State>,
+        /// Candidate restrictions, by one operand or value that each needs.
+        by_word: Id<State>,
+        /// The strictest restriction at or beyond this state.
+        strictest: Id<RuleRecord>,
+        /// In a path trie, the state after `**`.
+        any_depth: Id<State>,
+        /// In a path trie, the restrictions anchored at or inside this folder.
+        beneath: List<Accept>,
+    }
+}
+
+record! {
+    PatternEdge {
+        pattern: Id<Pattern>,
+        target: Id<State>,
+    }
+}
+
+named! {
+    PatternKind {
+        /// Anything between the prefix and the suffix.
+        #[default]
+        Affixes = "affixes",
+        Automaton = "automaton",
+        /// Any word that does not start with a dash.
+        Operand = "operand",
+    }
+}
+
+record! {
+    /// A `glob()`, `regex()` or `operand()` word.
+    Pattern {
+        prefix: Text,
+        suffix: Text,
+        /// A serialised sparse DFA, for [`PatternKind::Automaton`].
+        automaton: Text,
+        kind: PatternKind,
+    }
+}
+
+record! {
+    /// A rule that matches in a state, if its conditions hold.
+    Accept {
+        rule: Id<RuleRecord>,
+        conditions: Id<Conditions>,
+    }
+}
+
+record! {
+    RuleRecord {
+        /// The rule in a few words, for explanations.
+        summary: Text,
+        justification: Id<Text>,
+        file: Id<Text>,
+        line: u32,
+        decision: Decision,
+        effect: Effect,
+        protocol: Protocol,
+        traits: RuleTraits,
+    }
+}
+
+bits! {
+    RuleTraits {
+        HUMAN_ONLY = 0,
+        EFFECT_DECLARED = 1,
+    }
+}
+
+record! {
+    Conditions {
+        required: List<Item>,
+        excepted: List<Item>,
+        only: Id<State>,
+        /// `u32::MAX` for no limit.
+        max_operands: u32,
+        /// The first word of a `canonical_matching` rule, as written.
+        spelling: Text,
+        /// In a path trie, this accept cancels its rule.
+        cancels: bool,
+        /// Among the restrictions beneath a folder, this one is for no fixed place.
+        floats: bool,
+    }
+}
+
+record! {
+    /// Something to find among the arguments: any of these options or words.
+    Item {
+        options: List<OptionForm>,
+        /// Operands, and patterns for them.
+        words: Id<State>,
+        /// Patterns that only fit words with a leading dash.
+        dashed: Id<State>,
+        /// For an item of the pattern: the subcommand level of its options.
+        scope: Id<Syntax>,
+        traits: ItemTraits,
+    }
+}
+
+bits! {
+    ItemTraits {
+        IN_PATTERN = 0,
+        /// Follows an option that may or may not take a value.
+        MAY_BE_VALUE = 1,
+    }
+}
+
+record! {
+    OptionForm {
+        /// The word up to any value, such as `--force` or `-rf`.
+        name: Text,
+        /// If the word may be a cluster, its letters.
+        letters: Text,
+        /// The values that the option, or its last letter, must have.
+        values: Id<State>,
+    }
+}
+
+record! {
+    /// The `host_executable` lists for one name.
+    Host {
+        /// The last list, which is all that Codex keeps.
+        last: List<Text>,
+        /// The paths that are in every list.
+        common: List<Text>,
+    }
+}

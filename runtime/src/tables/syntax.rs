@@ -1,0 +1,192 @@
+//! The records that describe programs, as the prelude declares them.
+
+use std::fmt;
+
+use super::{
+    Counts, Dict, Id, List, State, Text, Wire,
+    wire::{bits, record},
+};
+use crate::decision::named;
+
+record! {
+    /// The command line of one program or subcommand. The empty record
+    /// describes a program that nothing is known about.
+    Syntax {
+        options: Dict<OptionSpec>,
+        subcommands: Dict<Syntax>,
+        /// A subcommand's name and aliases.
+        names: List<Text>,
+        /// The level whose options also apply here.
+        inherits: Id<Syntax>,
+        /// Values of `setting` options that make the program run other code.
+        code_settings: Id<State>,
+        /// The role of the first operand, unless `Undeclared`.
+        first_operand: Role,
+        operands: Role,
+        /// The role of the last of several operands, unless `Undeclared`.
+        last_operand: Role,
+        style: Style,
+        runs: Runs,
+        /// How many operands come before the launched command.
+        own_operands: u8,
+        traits: SyntaxTraits,
+    }
+}
+
+bits! {
+    SyntaxTraits {
+        HAS_SUBCOMMANDS = 0,
+        /// Options before the subcommand are distinct from those after it.
+        SEPARATE_OPTIONS = 1,
+        /// Options end at the first operand.
+        OPTIONS_FIRST = 2,
+        /// A launcher that needs no allow of its own.
+        HARMLESS = 3,
+        /// An allow that spells this launcher covers what it launches.
+        COVERS = 4,
+        /// `NAME=value` words may precede the launched command.
+        ASSIGNMENTS = 5,
+        /// Adds arguments from its input to the launched command.
+        APPENDS = 6,
+        /// Launches in another folder, container or machine.
+        ELSEWHERE = 7,
+        /// Without a file, may take only part of its standard input.
+        NIBBLES = 8,
+        /// Some argument may launch code, change folder or be written.
+        ACTS = 9,
+        /// Some argument may be a file that is read.
+        READS = 10,
+        /// Some one-letter option takes a value.
+        SHORT_VALUES = 11,
+        /// Given no command, starts a shell on standard input.
+        DEFAULTS_TO_SHELL = 12,
+        /// What it launches is never fully known.
+        UNREADABLE = 13,
+        /// The launched command starts after `--`, if there is one.
+        AFTER_DASHES = 14,
+    }
+}
+
+named! {
+    /// How a program spells its options.
+    Style {
+        /// Letters cluster, and long names may be abbreviated.
+        #[default]
+        Getopt = "getopt",
+        /// Letters cluster, and long names are spelled in full.
+        Exact = "exact",
+        /// Each word is one option, with one dash or two.
+        Words = "words",
+        /// As a shell: `+x` is an option too, and values are always separate.
+        Shell = "shell",
+        /// As `getopt`, and `name=value` words are options.
+        Keywords = "keywords",
+        /// As `getopt`, and the first word is a cluster even without a dash.
+        Tar = "tar",
+    }
+}
+
+named! {
+    /// What a launcher makes of its operands.
+    Runs {
+        #[default]
+        Nothing = "nothing",
+        /// They are a command.
+        Command = "command",
+        /// They are joined into a script for `sh`.
+        Joined = "joined",
+        /// A script in one shell language.
+        Bash = "bash",
+        Sh = "sh",
+        Zsh = "zsh",
+        OtherShell = "other-shell",
+    }
+}
+
+named! {
+    /// What an operand or an option's value is.
+    Role {
+        #[default]
+        Undeclared = "undeclared",
+        Text = "text",
+        Read = "read",
+        Write = "write",
+        /// Read, with everything inside it.
+        ReadTree = "read-tree",
+        WriteTree = "write-tree",
+        /// Given another name, under which it can be read and written.
+        Move = "move",
+        /// Text, or a file to read if it holds `@file`.
+        Attachment = "attachment",
+        /// A file to read, with or without `revision:` before it.
+        Revision = "revision",
+        /// The folder to work in.
+        Folder = "folder",
+        /// A script for `sh`.
+        Script = "script",
+        /// A command, up to `;` or `{} +`.
+        Command = "command",
+        /// Text to replace with input in the launched command.
+        Placeholder = "placeholder",
+        /// The name of a variable that is changed.
+        Variable = "variable",
+        /// A `key=value` to hold against `code_settings`.
+        Setting = "setting",
+        /// A name for `set -o`.
+        ShellOption = "shell-option",
+    }
+}
+
+record! {
+    OptionSpec {
+        /// Every spelling, dashes included.
+        names: List<Text>,
+        /// `Undeclared` for an option that takes no value.
+        value: Role,
+        traits: OptionTraits,
+    }
+}
+
+impl OptionSpec {
+    pub fn takes_value(&self) -> bool {
+        self.value != Role::Undeclared
+    }
+
+    /// Whether the next word is the value, when none is attached.
+    pub fn takes_next_word(&self) -> bool {
+        self.takes_value() && !self.traits.has(OptionTraits::OPTIONAL)
+    }
+}
+
+bits! {
+    OptionTraits {
+        /// The value can only be attached.
+        OPTIONAL = 0,
+        /// An allow may skip it.
+        HARMLESS = 1,
+        /// A harmless launcher is not harmless with it.
+        HARMFUL = 2,
+        /// Nothing is launched.
+        INFORMS = 3,
+        /// File operands include what is inside them.
+        RECURSIVE = 4,
+        /// File operands are written.
+        IN_PLACE = 5,
+        /// Stands in for the first operand.
+        REPLACES_FIRST = 6,
+        /// Stands in for the last operand.
+        REPLACES_LAST = 7,
+        /// No options follow it.
+        LAST = 8,
+        /// A shell's first operand is its script.
+        INLINE_SCRIPT = 9,
+        /// Starts a shell on standard input.
+        INPUT_SCRIPT = 10,
+        /// Launches in another folder.
+        ELSEWHERE = 11,
+        /// Runs code that cannot be read.
+        UNREADABLE = 12,
+        /// The operands are a command, not a script to join.
+        UNJOINED = 13,
+    }
+}

@@ -1,0 +1,259 @@
+//! The answer for a script, and the reasons for it.
+
+use std::{borrow::Cow, fmt, ops::Range};
+
+use crate::{
+    Decision, Effect, Flaw, Policy, Rule,
+    decide::{Lease, Memory},
+    matcher::{Hit, HitKind},
+    word::{Span, Value},
+};
+
+/// What a segment is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SegmentKind {
+    /// A program, builtin or function with its arguments.
+    Command,
+    /// A redirection into a file.
+    Write,
+    /// A redirection from a file.
+    Read,
+    /// A variable that is set, or a secret one that is read.
+    Variable,
+    /// Code that cannot be read, and why.
+    Unreadable(Flaw),
+}
+
+/// Why a segment is allowed without a rule of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Exemption {
+    /// It only launches another segment, and the prelude calls it harmless.
+    Launcher,
+    /// The allow for its launcher spells it out.
+    Spelled,
+    /// It calls a function of this script, whose commands are segments of their own.
+    Function,
+    /// It only changes the script's own state.
+    Local,
+}
+
+/// Why an allow did not apply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Shortfall {
+    /// The program's path is neither listed nor in a system directory.
+    ProgramPath,
+    /// A variable is set that is not known to be harmless.
+    Variable,
+    /// A global option is not known to be harmless.
+    GlobalOption,
+    /// The rule's `unless` applies.
+    Excepted,
+    /// An unknown word could be what the rule's `unless` names.
+    MaybeExcepted,
+    /// What the rule's `containing` names is not certainly there.
+    Missing,
+    /// An argument fits nothing in the rule's `only`.
+    NotListed,
+    /// There are, or could be, more operands than `max_operands`.
+    TooManyOperands,
+    /// The rule has a `write` or `run` effect, and the working folder is not in the workspace.
+    OutsideWorkspace,
+}
+
+/// How a rule bears on a segment. Each variant's text is the word or path that it turns on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Bearing {
+    /// The segment matches the rule word for word.
+    Literal,
+    /// The segment matches the rule in another spelling.
+    Respelled(Option<String>),
+    /// The segment reads or writes a path that the rule names.
+    Path(String),
+    /// The segment matches if something unknown turns out so.
+    Possible(Option<String>),
+    /// The rule is an allow that fell short.
+    Missed(Shortfall, Option<String>),
+}
+
+/// A rule that bears on a segment.
+#[derive(Clone, Debug)]
+pub struct Finding<'p> {
+    /// The rule.
+    pub rule: Rule<'p>,
+    /// The position of its policy in the stack.
+    pub layer: usize,
+    /// How it bears on the segment.
+    pub bearing: Bearing,
+    /// What it makes of the segment: `Prompt` for a possible match, `Unmatched` for a miss.
+    pub decision: Decision,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct SegmentRecord {
+    pub kind: SegmentKind,
+    pub source: Span,
+    pub decision: Decision,
+    pub human_only: bool,
+    pub effect: Effect,
+    pub exemption: Option<Exemption>,
+    pub words: Span,
+    pub hits: Span,
+    pub written: Span,
+    pub launcher: Option<Value>,
+}
+
+/// The decision for a script, with every segment that went into it.
+pub struct Verdict<'p> {
+    pub(crate) layers: &'p [Policy],
+    pub(crate) memory: Lease,
+    pub(crate) source_len: usize,
+    pub(crate) decision: Decision,
+}
+
+impl<'p> Verdict<'p> {
+    /// The strictest decision of any segment; `Unmatched` if there is no segment.
+    #[inline]
+    pub fn decision(&self) -> Decision {
+        self.decision
+    }
+
+    /// Whether this is a prompt that only a person may answer.
+    pub fn human_only(&self) -> bool {
+        self.decision == Decision::Prompt && self.segments().any(|segment| segment.human_only())
+    }
+
+    /// The greatest effect of any segment.
+    pub fn effect(&self) -> Effect {
+        self.segments().map(|segment| segment.effect()).max().unwrap_or(Effect::Read)
+    }
+
+    /// The text that spans refer to: the script, or the argv joined with spaces.
+    pub fn source(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.memory.tree.text[..self.source_len])
+    }
+
+    /// The segments, in the order that the shell would reach them.
+    pub fn segments(&self) -> impl ExactSizeIterator<Item = Segment<'_, 'p>> + Clone {
+        let (layers, memory) = (self.layers, &*self.memory);
+        memory.segments.iter().map(move |record| Segment { layers, memory, record })
+    }
+}
+
+impl fmt::Debug for Verdict<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ", self.decision)?;
+        f.debug_list().entries(self.segments()).finish()
+    }
+}
+
+/// One thing that a script does, decided alone.
+#[derive(Clone, Copy)]
+pub struct Segment<'v, 'p> {
+    layers: &'p [Policy],
+    memory: &'v Memory,
+    record: &'v SegmentRecord,
+}
+
+impl<'v, 'p> Segment<'v, 'p> {
+    /// What the segment is.
+    pub fn kind(&self) -> SegmentKind {
+        self.record.kind
+    }
+
+    /// Its bytes in [`Verdict::source`]. Code that was unquoted or put together
+    /// before it ran has the span of the command that runs it.
+    pub fn span(&self) -> Range<usize> {
+        self.record.source.range()
+    }
+
+    /// The decision for this segment alone.
+    pub fn decision(&self) -> Decision {
+        self.record.decision
+    }
+
+    /// Whether this is a prompt that only a person may answer.
+    pub fn human_only(&self) -> bool {
+        self.record.decision == Decision::Prompt && self.record.human_only
+    }
+
+    /// What it does to the machine.
+    pub fn effect(&self) -> Effect {
+        self.record.effect
+    }
+
+    /// Why it needs no rule, if it needs none.
+    pub fn exemption(&self) -> Option<Exemption> {
+        self.record.exemption.filter(|_| self.record.decision == Decision::Allow)
+    }
+
+    /// The command's words, the file, or the variable's name, with `…` for what is unknown.
+    pub fn words(&self) -> impl ExactSizeIterator<Item = String> + use<'v, 'p> {
+        self.texts(self.record.words.of(&self.memory.words))
+    }
+
+    /// Whether every word is fully known.
+    pub fn is_literal(&self) -> bool {
+        self.record.words.of(&self.memory.words).iter().all(|word| word.is_literal())
+    }
+
+    /// The files that it is known to write, as absolute paths where the folder is known.
+    pub fn files_written(&self) -> impl ExactSizeIterator<Item = String> + use<'v, 'p> {
+        self.texts(self.record.written.of(&self.memory.written))
+    }
+
+    /// The program that runs this segment, if it is not the script itself.
+    pub fn launcher(&self) -> Option<String> {
+        self.record.launcher.map(|value| self.text(value))
+    }
+
+    /// Every rule that bears on it, strictest first.
+    pub fn findings(&self) -> Vec<Finding<'p>> {
+        let mut hits = self.record.hits.of(&self.memory.hits).to_vec();
+        let rank = |hit: &Hit| match hit.kind {
+            HitKind::Literal => 0,
+            HitKind::Respelled | HitKind::Path => 1,
+            HitKind::Possible => 2,
+            HitKind::Missed(_) => 3,
+        };
+        hits.sort_by_key(|hit| (hit.layer, hit.rule.index(), rank(hit)));
+        hits.dedup_by_key(|hit| (hit.layer, hit.rule));
+        let mut findings: Vec<_> = hits.iter().filter_map(|hit| self.finding(hit)).collect();
+        findings.sort_by_key(|finding| {
+            let is_miss = matches!(finding.bearing, Bearing::Missed(..));
+            (is_miss, std::cmp::Reverse((finding.decision, finding.rule.decision())))
+        });
+        findings
+    }
+
+    fn finding(&self, hit: &Hit) -> Option<Finding<'p>> {
+        let rule = self.layers.get(hit.layer as usize)?.rule(hit.rule);
+        let cause = hit.cause.map(|value| self.text(value));
+        let (bearing, decision) = match hit.kind {
+            HitKind::Literal => (Bearing::Literal, rule.decision()),
+            HitKind::Respelled => (Bearing::Respelled(cause), rule.decision()),
+            HitKind::Path => (Bearing::Path(cause.unwrap_or_default()), rule.decision()),
+            HitKind::Possible => (Bearing::Possible(cause), Decision::Prompt),
+            HitKind::Missed(shortfall) => (Bearing::Missed(shortfall, cause), Decision::Unmatched),
+        };
+        Some(Finding { rule, layer: hit.layer as usize, bearing, decision })
+    }
+
+    fn text(&self, value: Value) -> String {
+        value.word(&self.memory.tree.text).display()
+    }
+
+    fn texts(&self, values: &'v [Value]) -> impl ExactSizeIterator<Item = String> + use<'v, 'p> {
+        let segment = *self;
+        values.iter().map(move |&value| segment.text(value))
+    }
+}
+
+impl fmt::Debug for Segment<'_, '_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {:?} {:?}", self.decision(), self.kind(), self.words().collect::<Vec<_>>())
+    }
+}
