@@ -1,0 +1,112 @@
+//! Filing each `prefix_rule` in the tries that it belongs to.
+
+use std::rc::Rc;
+
+use execgate_runtime::{
+    shared::fold,
+    tables::{Accept, Conditions, Id, RuleRecord},
+};
+use rustc_hash::FxHashMap;
+
+use super::{
+    Builder,
+    items::Draft,
+    programs::Level,
+    trie::{Label, Sequence, Step},
+};
+use crate::model::{Choice, CommandRule, Word};
+
+#[derive(Default)]
+pub(super) struct Tries {
+    pub literal: Vec<Sequence>,
+    pub folded: Vec<Sequence>,
+    pub restrictions: Vec<Sequence>,
+    pub folded_restrictions: Vec<Sequence>,
+}
+
+impl Builder<'_> {
+    /// Gives the rule's entry in the word-for-word trie.
+    pub(super) fn add_command(
+        &mut self,
+        rule: &CommandRule,
+        id: Id<RuleRecord>,
+        programs: &Level,
+        tries: &mut Tries,
+    ) -> Accept {
+        let restricts = self.out.get(id).decision.restricts();
+        if restricts {
+            self.add_restriction(rule, &rule.pattern, id, programs, &mut tries.restrictions);
+        }
+        let accept = Accept { rule: id, conditions: self.conditions(rule, &[]).0 };
+        if !rule.canonical_matching {
+            let steps: Vec<Step> = rule.pattern.iter().map(|choice| self.step(choice)).collect();
+            for first in copies(&steps[0]) {
+                tries.literal.push(Sequence::new([&[first], &steps[1..]].concat(), accept));
+            }
+            return accept;
+        }
+        let fold_choice = |choice: &Choice| {
+            choice.iter().filter_map(Word::literal).map(|word| Word::Literal(fold(word))).collect()
+        };
+        let folded: Vec<Choice> = rule.pattern.iter().map(fold_choice).collect();
+        let mut steps: Vec<Step> = folded.iter().map(|choice| self.step(choice)).collect();
+        // Codex orders matches, and picks a path list, by how the first word was written.
+        for (written, first) in rule.pattern[0].iter().filter_map(Word::literal).zip(&folded[0]) {
+            steps[0] = self.step([first]);
+            let conditions = Conditions { spelling: self.text(written), ..Self::no_conditions() };
+            tries.folded.push(Sequence::new(
+                steps.clone(),
+                Accept { rule: id, conditions: self.out.push(conditions) },
+            ));
+            self.steps += steps.len();
+            if self.is_exhausted() {
+                break;
+            }
+        }
+        if restricts {
+            self.add_restriction(rule, &folded, id, programs, &mut tries.folded_restrictions);
+        }
+        accept
+    }
+
+    /// The conditions of `rule`, after the `leading` items of its pattern; and every required item.
+    pub(super) fn conditions(
+        &mut self,
+        rule: &CommandRule,
+        leading: &[Draft],
+    ) -> (Id<Conditions>, Vec<Draft>) {
+        if leading.is_empty() && !rule.has_conditions() {
+            return (Id::NONE, Vec::new());
+        }
+        let mut required = leading.to_vec();
+        required.extend(rule.containing.iter().map(|choice| self.draft(choice, None, true)));
+        let excepted: Vec<_> =
+            rule.unless.iter().map(|choice| self.draft(choice, None, true)).collect();
+        let conditions = Conditions {
+            required: self.items(&required),
+            excepted: self.items(&excepted),
+            only: rule.only.as_ref().map(|words| self.set_of(words)).unwrap_or_default(),
+            max_operands: rule.max_operands.unwrap_or(u32::MAX),
+            ..Conditions::default()
+        };
+        (self.out.push(conditions), required)
+    }
+}
+
+/// Codex lists a rule once for each time that its first position names the program.
+/// The `n`th copy holds the words that are there at least `n` times.
+fn copies(first: &Step) -> Vec<Step> {
+    if first.len() == 1 {
+        return vec![first.clone()];
+    }
+    let (mut copies, mut seen): (Vec<Vec<Label>>, FxHashMap<Label, usize>) = Default::default();
+    for &label in first.iter() {
+        let count = seen.entry(label).or_default();
+        if *count == copies.len() {
+            copies.push(Vec::new());
+        }
+        copies[*count].push(label);
+        *count += 1;
+    }
+    copies.into_iter().map(Rc::from).collect()
+}

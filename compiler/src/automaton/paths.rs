@@ -1,0 +1,79 @@
+//! Path rules, as tries over path components.
+
+use std::rc::Rc;
+
+use execgate_runtime::{
+    Access,
+    tables::{Accept, Conditions, Id, PathRoots},
+};
+
+use super::{
+    Builder,
+    trie::{Label, Purpose, Sequence, Step},
+};
+use crate::model::{Anchor, Subject, Word};
+
+impl Builder<'_> {
+    /// The tries for `access`. `accepts` has an entry for each rule.
+    pub(super) fn path_roots(&mut self, access: Access, accepts: &[Accept]) -> Id<PathRoots> {
+        let (mut root, mut home, mut workspace, mut names) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let cancels = self.out.push(Conditions { cancels: true, ..Self::no_conditions() });
+        let floats = self.out.push(Conditions { floats: true, ..Self::no_conditions() });
+        let any_depth: Step = Rc::from([Label::AnyDepth]);
+        for (rule, &accept) in self.rules.rules.iter().zip(accepts) {
+            let restricts = rule.decision.restricts();
+            // Reading needs no allow.
+            let Subject::Paths(paths) = &rule.subject else { continue };
+            if !paths.access.contains(&access) || access == Access::Read && !restricts {
+                continue;
+            }
+            self.current = Some(rule.location.clone());
+            let globs = paths
+                .paths
+                .iter()
+                .map(|glob| (glob, false))
+                .chain(paths.unless.iter().map(|glob| (glob, true)));
+            for (glob, is_exception) in globs {
+                let last = glob.components.last().cloned().flatten();
+                let mut steps: Vec<Step> = glob
+                    .components
+                    .iter()
+                    .map(|word| word.as_ref().map_or(any_depth.clone(), |word| self.step([word])))
+                    .collect();
+                let is_floating = glob.components.iter().rev().skip(1).any(Option::is_none);
+                // Naming a folder restricts, or excepts, what is in it.
+                if (restricts || is_exception)
+                    && last.as_ref().is_some_and(|word| word.literal().is_some())
+                {
+                    steps.push(any_depth.clone());
+                }
+                let mut sequence = Sequence::new(
+                    steps,
+                    if is_exception { Accept { conditions: cancels, ..accept } } else { accept },
+                );
+                if restricts && !is_exception {
+                    sequence.beneath = Some(if is_floating {
+                        Accept { conditions: floats, ..accept }
+                    } else {
+                        accept
+                    });
+                    let name = last.unwrap_or(Word::Glob("*".to_owned()));
+                    names.push(Sequence::new(vec![self.step([&name])], accept));
+                }
+                match glob.anchor {
+                    Anchor::Root => root.push(sequence),
+                    Anchor::Home => home.push(sequence),
+                    Anchor::Workspace => workspace.push(sequence),
+                }
+            }
+        }
+        let roots = PathRoots {
+            root: self.trie(&root, Purpose::Literal),
+            home: self.trie(&home, Purpose::Literal),
+            workspace: self.trie(&workspace, Purpose::Literal),
+            names: self.trie(&names, Purpose::Names),
+        };
+        self.push_unless_empty(roots)
+    }
+}

@@ -1,0 +1,156 @@
+//! `glob()` and `regex()` words, as DFAs with their fixed start and end beside them.
+
+use execgate_runtime::tables::{Id, Pattern, PatternKind};
+use regex_automata::{
+    MatchKind,
+    dfa::{StartKind, dense},
+    nfa::thompson,
+};
+use regex_syntax::hir::{
+    Hir,
+    literal::{ExtractKind, Extractor},
+};
+
+use super::Builder;
+use crate::{diagnostic::Problem, limits::MAX_REGEX_BYTES, model::Word};
+
+/// Any bytes at all, since an argument need not be UTF-8.
+const ANYTHING: &str = "(?s-u:.*)";
+
+/// Says what is wrong with a pattern's syntax, if anything.
+pub(crate) fn check_pattern(word: &Word) -> Result<(), String> {
+    if affixes(word).is_some() { Ok(()) } else { parse(word).map(drop) }
+}
+
+/// The two sides of a glob with one `*` and nothing else special, which needs no automaton.
+fn affixes(word: &Word) -> Option<(&str, &str)> {
+    let Word::Glob(glob) = word else { return None };
+    glob.split_once('*')
+        .filter(|(_, suffix)| !suffix.contains('*') && !glob.contains(['?', '[', '{', '\\']))
+}
+
+fn parse(word: &Word) -> Result<Hir, String> {
+    let regex = match word {
+        Word::Glob(glob) => glob_to_regex(glob)?,
+        Word::Regex(regex) => regex.clone(),
+        Word::Literal(_) | Word::Operand => return Ok(Hir::empty()),
+    };
+    regex_syntax::ParserBuilder::new().utf8(false).build().parse(&regex).map_err(
+        |error| match error {
+            regex_syntax::Error::Parse(error) => error.kind().to_string(),
+            regex_syntax::Error::Translate(error) => error.kind().to_string(),
+            other => other.to_string(),
+        },
+    )
+}
+
+fn glob_to_regex(glob: &str) -> Result<String, String> {
+    let mut regex = String::new();
+    let literal =
+        |regex: &mut String, c: char| regex_syntax::escape_into(c.encode_utf8(&mut [0; 4]), regex);
+    let (mut chars, mut braces) = (glob.chars().peekable(), 0);
+    while let Some(c) = chars.next() {
+        match c {
+            '*' => regex += ANYTHING,
+            '?' => regex += "(?s:.)",
+            '\\' => literal(&mut regex, chars.next().ok_or("it ends in a backslash")?),
+            '{' if chars.peek() != Some(&'}') => {
+                braces += 1;
+                regex += "(?:";
+            }
+            ',' if braces > 0 => regex.push('|'),
+            '}' if braces > 0 => {
+                braces -= 1;
+                regex.push(')');
+            }
+            '[' => {
+                regex +=
+                    if chars.next_if(|c| matches!(c, '!' | '^')).is_some() { "[^" } else { "[" };
+                let mut is_first = true;
+                loop {
+                    match chars.next().ok_or("`[` is never closed")? {
+                        ']' if !is_first => break,
+                        '-' if !is_first && chars.peek() != Some(&']') => regex.push('-'),
+                        '[' if chars.peek() == Some(&':') => {
+                            return Err("named classes need regex()".to_owned());
+                        }
+                        member => literal(&mut regex, member),
+                    }
+                    is_first = false;
+                }
+                regex.push(']');
+            }
+            _ => literal(&mut regex, c),
+        }
+    }
+    if braces > 0 { Err("`{` is never closed".to_owned()) } else { Ok(regex) }
+}
+
+fn automaton(hir: &Hir) -> Result<Vec<u8>, String> {
+    let limit = Some(MAX_REGEX_BYTES);
+    let too_large =
+        || format!("its automaton is over the size limit of {} MiB", MAX_REGEX_BYTES >> 20);
+    let config = thompson::Config::new()
+        .utf8(false)
+        .nfa_size_limit(limit)
+        .which_captures(thompson::WhichCaptures::None);
+    let nfa =
+        thompson::Compiler::new().configure(config).build_from_hir(hir).map_err(|_| too_large())?;
+    if nfa.look_set_any().contains_word_unicode() {
+        return Err("a Unicode word boundary is not supported; write (?-u:\\b)".to_owned());
+    }
+    // With `All`, the state after the last byte tells whether the whole word matches.
+    let config = dense::Config::new()
+        .start_kind(StartKind::Anchored)
+        .match_kind(MatchKind::All)
+        .accelerate(false);
+    let config = config.dfa_size_limit(limit).determinize_size_limit(limit);
+    let dfa =
+        dense::Builder::new().configure(config).build_from_nfa(&nfa).map_err(|_| too_large())?;
+    Ok(dfa.to_sparse().map_err(|_| too_large())?.to_bytes_little_endian())
+}
+
+impl Builder<'_> {
+    pub(super) fn pattern(&mut self, word: &Word) -> Id<Pattern> {
+        if let Some(&id) = self.patterns.get(word) {
+            return id;
+        }
+        let pattern = match affixes(word) {
+            Some((prefix, suffix)) => Pattern {
+                prefix: self.text(prefix),
+                suffix: self.text(suffix),
+                ..Pattern::default()
+            },
+            None if *word == Word::Operand => {
+                Pattern { kind: PatternKind::Operand, ..Pattern::default() }
+            }
+            None => self.automaton_pattern(word).unwrap_or_else(|reason| {
+                let help =
+                    "simplify it; counted repeats and Unicode classes such as \\w are costly";
+                self.problems.push(
+                    Problem::new(self.current.clone(), format!("invalid {word}: {reason}"))
+                        .help(help),
+                );
+                self.steps += MAX_REGEX_BYTES;
+                Pattern::default()
+            }),
+        };
+        let id = self.out.push(pattern);
+        self.patterns.insert(word.clone(), id);
+        id
+    }
+
+    fn automaton_pattern(&mut self, word: &Word) -> Result<Pattern, String> {
+        let hir = parse(word)?;
+        let starts = Extractor::new().kind(ExtractKind::Prefix).extract(&hir);
+        let ends = Extractor::new().kind(ExtractKind::Suffix).extract(&hir);
+        let automaton = automaton(&hir)?;
+        self.steps += automaton.len();
+        Ok(Pattern {
+            prefix: self.text(starts.longest_common_prefix().unwrap_or_default()),
+            suffix: self.text(ends.longest_common_suffix().unwrap_or_default()),
+            automaton: self.out.text(&automaton),
+            kind: PatternKind::Automaton,
+        })
+    }
+}

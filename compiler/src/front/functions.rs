@@ -1,0 +1,123 @@
+//! The functions that rules files can call.
+
+use std::sync::LazyLock;
+
+use starlark::{
+    environment::{Globals, GlobalsBuilder},
+    eval::{Arguments, Evaluator},
+    starlark_module,
+    values::{Value, none::NoneType, structs::AllocStruct},
+};
+
+use super::{
+    arguments::{Call, GLOB, OPERAND, REGEX},
+    programs, rules,
+};
+
+pub(super) static GLOBALS: LazyLock<Globals> =
+    LazyLock::new(|| GlobalsBuilder::standard().with(functions).build());
+
+/// Each function takes its arguments raw, so that one bad call does not hide the next.
+#[starlark_module]
+fn functions(builder: &mut GlobalsBuilder) {
+    fn prefix_rule<'v>(
+        args: &Arguments<'v, '_>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> starlark::Result<NoneType> {
+        Call::run("prefix_rule", rules::PREFIX_RULE, args, eval, rules::prefix_rule)
+    }
+
+    fn host_executable<'v>(
+        args: &Arguments<'v, '_>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> starlark::Result<NoneType> {
+        Call::run("host_executable", "name paths", args, eval, rules::host_executable)
+    }
+
+    fn network_rule<'v>(
+        args: &Arguments<'v, '_>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> starlark::Result<NoneType> {
+        Call::run(
+            "network_rule",
+            "host protocol decision justification * human_only",
+            args,
+            eval,
+            rules::network_rule,
+        )
+    }
+
+    fn path_rule<'v>(
+        args: &Arguments<'v, '_>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> starlark::Result<NoneType> {
+        Call::run(
+            "path_rule",
+            "paths access decision unless justification * human_only",
+            args,
+            eval,
+            rules::path_rule,
+        )
+    }
+
+    fn expect<'v>(
+        args: &Arguments<'v, '_>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> starlark::Result<NoneType> {
+        Call::run("expect", "command decision", args, eval, rules::expect)
+    }
+
+    fn include<'v>(
+        args: &Arguments<'v, '_>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> starlark::Result<NoneType> {
+        Call::run("include", "name", args, eval, rules::include)
+    }
+
+    fn program<'v>(
+        args: &Arguments<'v, '_>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> starlark::Result<NoneType> {
+        Call::run("program", programs::PROGRAM, args, eval, programs::program)
+    }
+
+    fn launcher<'v>(
+        args: &Arguments<'v, '_>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> starlark::Result<NoneType> {
+        Call::run("launcher", programs::LAUNCHER, args, eval, programs::launcher)
+    }
+
+    fn variables<'v>(
+        args: &Arguments<'v, '_>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> starlark::Result<NoneType> {
+        Call::run(
+            "variables",
+            "* harmless harmful secret decision justification human_only",
+            args,
+            eval,
+            programs::variables,
+        )
+    }
+
+    fn system_directories<'v>(
+        args: &Arguments<'v, '_>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> starlark::Result<NoneType> {
+        Call::run("system_directories", "paths", args, eval, programs::system_directories)
+    }
+
+    // Rules files cannot make structs, so these values can come from nowhere else.
+    fn glob<'v>(pattern: &str, eval: &mut Evaluator<'v, '_, '_>) -> starlark::Result<Value<'v>> {
+        Ok(eval.heap().alloc(AllocStruct([(GLOB, pattern)])))
+    }
+
+    fn regex<'v>(pattern: &str, eval: &mut Evaluator<'v, '_, '_>) -> starlark::Result<Value<'v>> {
+        Ok(eval.heap().alloc(AllocStruct([(REGEX, pattern)])))
+    }
+
+    fn operand<'v>(eval: &mut Evaluator<'v, '_, '_>) -> starlark::Result<Value<'v>> {
+        Ok(eval.heap().alloc(AllocStruct([(OPERAND, "")])))
+    }
+}

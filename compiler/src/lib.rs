@@ -1,0 +1,106 @@
+//! Compiles Starlark command rules into an artifact for `execgate-runtime`.
+//!
+//! ```
+//! use execgate_compiler::{Source, compile};
+//! use execgate_runtime::{Context, Decision};
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let rules = r#"prefix_rule(["git", "push", "--force"], decision = "forbidden")"#;
+//! let policy = compile(&[Source::text("team.rules", rules)])?.into_policy();
+//! let verdict = policy.decide("git push origin main -f 2>&1", &Context::new("/srv/app")?);
+//! assert_eq!(verdict.decision(), Decision::Forbidden);
+//! # Ok(()) }
+//! ```
+//!
+//! Rules are a program. This crate limits its steps, time, nesting and heap, but
+//! Starlark checks the heap only between steps, so one expression can still
+//! exhaust memory. Compile rules that you do not trust in a process of their
+//! own, as the `execgate` binary does.
+
+mod automaton;
+mod diagnostic;
+mod examples;
+mod front;
+pub mod limits;
+pub mod model;
+mod sign;
+mod source;
+
+use execgate_runtime::Policy;
+
+pub use diagnostic::{Diagnostic, Errors, Excerpt, printable};
+pub use sign::{Release, SecretKey, SecretKeyError, seal, write_atomically};
+pub use source::{Source, decode_text, pack_names, read_text};
+
+use diagnostic::Problem;
+use model::Rules;
+
+/// Rules that passed their examples, and the policy made from them.
+#[derive(Debug)]
+pub struct Compiled {
+    rules: Rules,
+    policy: Policy,
+}
+
+impl Compiled {
+    /// The rules as written, in the order of [`Policy::rules`].
+    pub fn rules(&self) -> &Rules {
+        &self.rules
+    }
+
+    /// The policy, ready to decide. [`seal`] makes an artifact of it.
+    pub fn policy(&self) -> &Policy {
+        &self.policy
+    }
+
+    /// As [`Compiled::policy`], freeing the rest.
+    pub fn into_policy(self) -> Policy {
+        self.policy
+    }
+}
+
+/// Evaluates `sources` after the prelude, builds the automaton and runs every example.
+pub fn compile(sources: &[Source]) -> Result<Compiled, Errors> {
+    compile_with_progress(sources, &|_| {})
+}
+
+/// As [`compile`], telling `progress` the name of each file that evaluation enters or returns to.
+pub fn compile_with_progress(
+    sources: &[Source],
+    progress: &(dyn Fn(&str) + Sync),
+) -> Result<Compiled, Errors> {
+    on_large_stack(|| {
+        let (rules, mut problems) = front::evaluate(sources, progress);
+        match automaton::build(&rules, &mut problems) {
+            Some(built) => {
+                examples::check(&rules, &built, &mut problems);
+                if problems.is_empty() {
+                    return Ok(Compiled { rules, policy: built.policy });
+                }
+            }
+            None => debug_assert!(!problems.is_empty()),
+        }
+        Err(Errors::new(&rules, problems))
+    })
+}
+
+/// Only evaluates `sources`: no automaton is built, and no example is run.
+pub fn evaluate(sources: &[Source]) -> Result<Rules, Errors> {
+    on_large_stack(|| match front::evaluate(sources, &|_| {}) {
+        (rules, problems) if problems.is_empty() => Ok(rules),
+        (rules, problems) => Err(Errors::new(&rules, problems)),
+    })
+}
+
+/// Starlark recurses once per level of nesting, which [`limits::MAX_NESTING`] bounds.
+fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T, Errors> + Send) -> Result<T, Errors> {
+    let failed =
+        |message: String| Errors::new(&Rules::default(), vec![Problem::new(None, message)]);
+    std::thread::scope(|scope| {
+        let thread =
+            std::thread::Builder::new().stack_size(limits::STACK_BYTES).spawn_scoped(scope, work);
+        let thread =
+            thread.map_err(|error| failed(format!("cannot start the compiler: {error}")))?;
+        thread.join().unwrap_or_else(|_| Err(failed("the Starlark interpreter failed".to_owned())))
+    })
+}

@@ -1,0 +1,269 @@
+//! Rules as their files declare them.
+
+use std::{fmt, ops::Range, sync::Arc};
+
+use execgate_runtime::{
+    Access, Decision, Effect, Protocol,
+    tables::{OptionTraits, Role, Runs, Style, SyntaxTraits},
+};
+
+/// Everything that a set of files declares, the prelude included.
+#[derive(Clone, Debug, Default)]
+pub struct Rules {
+    /// Every file that was read, indexed by [`Location::file`].
+    pub files: Vec<File>,
+    /// The rules, in the order declared.
+    pub rules: Vec<Rule>,
+    /// Every `host_executable` call, in order.
+    pub hosts: Vec<HostExecutable>,
+    pub(crate) programs: Vec<Arc<Program>>,
+    pub(crate) harmless_variables: Vec<Word>,
+    pub(crate) harmful_variables: Vec<Word>,
+    pub(crate) system_directories: Vec<String>,
+    pub(crate) expectations: Vec<Expectation>,
+}
+
+/// A rules file.
+#[derive(Clone, Debug)]
+pub struct File {
+    /// The path as given, for diagnostics.
+    pub path: String,
+    /// The name that the artifact records, which does not depend on where the file was.
+    pub name: String,
+    /// The text.
+    pub text: Arc<str>,
+    /// It ships with execgate.
+    pub is_builtin: bool,
+    /// How many of [`Rules::hosts`] were declared by its end.
+    pub(crate) hosts_at_end: usize,
+}
+
+/// A place in a rules file.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Location {
+    /// The index in [`Rules::files`].
+    pub file: usize,
+    /// The bytes.
+    pub span: Range<usize>,
+    /// The line, counted from 1.
+    pub line: u32,
+}
+
+/// A rule of any kind.
+#[derive(Clone, Debug)]
+pub struct Rule {
+    /// The top-level call that declared it.
+    pub location: Location,
+    /// What it decides.
+    pub decision: Decision,
+    /// The author's reason.
+    pub justification: Option<String>,
+    /// Only a person may answer its prompt.
+    pub human_only: bool,
+    /// What it is about.
+    pub subject: Subject,
+}
+
+/// What a rule is about.
+#[derive(Clone, Debug)]
+pub enum Subject {
+    /// `prefix_rule`
+    Command(Box<CommandRule>),
+    /// `path_rule`
+    Paths(PathRule),
+    /// `network_rule`, with the host normalised.
+    Network(String, Protocol),
+    /// `variables(secret = …)`
+    Secrets(Vec<Word>),
+}
+
+/// The words, any of which may stand at one place.
+pub type Choice = Vec<Word>;
+
+/// A `prefix_rule`.
+#[derive(Clone, Debug, Default)]
+pub struct CommandRule {
+    /// The leading words.
+    pub pattern: Vec<Choice>,
+    /// What must also appear.
+    pub containing: Vec<Choice>,
+    /// What must not appear.
+    pub unless: Vec<Choice>,
+    /// What every later argument must fit.
+    pub only: Option<Choice>,
+    /// The most later operands.
+    pub max_operands: Option<u32>,
+    /// The declared effect.
+    pub effect: Option<Effect>,
+    /// Case and Unicode composition are ignored.
+    pub canonical_matching: bool,
+    /// The `match` examples.
+    pub matches: Vec<Vec<String>>,
+    /// The `not_match` examples.
+    pub not_matches: Vec<Vec<String>>,
+}
+
+impl CommandRule {
+    /// Whether anything beyond the pattern limits the rule.
+    pub fn has_conditions(&self) -> bool {
+        !self.containing.is_empty()
+            || !self.unless.is_empty()
+            || self.only.is_some()
+            || self.max_operands.is_some()
+    }
+}
+
+/// A `path_rule`.
+#[derive(Clone, Debug)]
+pub struct PathRule {
+    /// The globs.
+    pub paths: Vec<PathGlob>,
+    /// The exceptions.
+    pub unless: Vec<PathGlob>,
+    /// The kinds of access.
+    pub access: Vec<Access>,
+}
+
+/// A glob over paths.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PathGlob {
+    /// As written.
+    pub text: String,
+    /// The folder that it starts from.
+    pub anchor: Anchor,
+    /// One per path component; `None` is `**`.
+    pub components: Vec<Option<Word>>,
+}
+
+/// The folder that a path glob starts from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Anchor {
+    /// `/…`
+    Root,
+    /// `~/…`
+    Home,
+    /// Any other.
+    Workspace,
+}
+
+/// A word of a pattern.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Word {
+    /// Itself.
+    Literal(String),
+    /// `glob(…)`
+    Glob(String),
+    /// `regex(…)`
+    Regex(String),
+    /// `operand()`
+    Operand,
+}
+
+impl Word {
+    /// The text of a literal.
+    pub fn literal(&self) -> Option<&str> {
+        match self {
+            Self::Literal(text) => Some(text),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Word {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Literal(text) if text.is_empty() || text.contains(char::is_whitespace) => {
+                write!(f, "{text:?}")
+            }
+            Self::Literal(text) => f.write_str(text),
+            Self::Glob(text) => write!(f, "glob({text})"),
+            Self::Regex(text) => write!(f, "regex({text})"),
+            Self::Operand => f.write_str("operand()"),
+        }
+    }
+}
+
+/// A `host_executable` call.
+#[derive(Clone, Debug)]
+pub struct HostExecutable {
+    /// The program's name.
+    pub name: String,
+    /// Its paths, normalised.
+    pub paths: Vec<String>,
+}
+
+/// A `program` or `launcher` call.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Program {
+    pub location: Location,
+    /// Each a program and its subcommands; each of those a name and its aliases.
+    pub commands: Vec<Vec<Vec<String>>>,
+    pub options: Vec<ProgramOption>,
+    /// The roles of the first operand, the rest, and the last.
+    pub operands: Option<[Role; 3]>,
+    pub style: Option<Style>,
+    /// What it runs, and after how many operands.
+    pub runs: Option<(Runs, u8)>,
+    pub traits: SyntaxTraits,
+    pub code_settings: Vec<Word>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct ProgramOption {
+    pub names: Vec<String>,
+    pub value: Role,
+    pub traits: OptionTraits,
+}
+
+/// An `expect` call.
+#[derive(Clone, Debug)]
+pub(crate) struct Expectation {
+    pub location: Location,
+    pub command: Command,
+    /// Any of these passes.
+    pub decisions: Vec<Decision>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Command {
+    Script(String),
+    Argv(Vec<String>),
+}
+
+/// The most characters in a rule's summary.
+const SUMMARY_LEN: usize = 100;
+
+impl Rule {
+    /// The rule in a few words, such as `git push --force|-f`.
+    pub fn summary(&self) -> String {
+        let mut text = String::new();
+        match &self.subject {
+            Subject::Command(rule) => {
+                rule.pattern.iter().for_each(|choice| add_choice(&mut text, " ", choice));
+                rule.containing.iter().for_each(|choice| add_choice(&mut text, " … ", choice));
+            }
+            Subject::Paths(rule) => {
+                add_choice(&mut text, "", &rule.access);
+                add_choice(&mut text, " ", rule.paths.iter().map(|glob| &glob.text));
+            }
+            Subject::Network(host, protocol) => text = format!("{protocol} {host}"),
+            Subject::Secrets(names) => add_choice(&mut text, "$", names),
+        }
+        let text = text.trim_start();
+        match text.char_indices().nth(SUMMARY_LEN) {
+            Some((end, _)) => format!("{}…", &text[..end]),
+            None => text.to_owned(),
+        }
+    }
+}
+
+fn add_choice(text: &mut String, before: &str, words: impl IntoIterator<Item: fmt::Display>) {
+    use fmt::Write;
+    for (position, word) in words.into_iter().enumerate() {
+        if position == 4 {
+            return text.push_str("|…");
+        }
+        // Writing to a string cannot fail.
+        let _ = write!(text, "{}{word}", if position == 0 { before } else { "|" });
+    }
+}

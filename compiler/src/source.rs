@@ -1,0 +1,111 @@
+//! Where rules come from: files, folders, text, and what is built in.
+
+use std::{
+    fs,
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
+
+use crate::limits::MAX_FILE_BYTES;
+
+macro_rules! built_in {
+    ($($name:literal),* $(,)?) => {
+        &[$(($name, include_str!(concat!("../../rules/", $name, ".rules")))),*]
+    };
+}
+
+/// Evaluated before every policy.
+pub(crate) const PRELUDE: &[(&str, &str)] = built_in![
+    "prelude/environment",
+    "prelude/launchers",
+    "prelude/files",
+    "prelude/git",
+    "prelude/build",
+    "prelude/remote",
+];
+
+const PACKS: &[(&str, &str)] = built_in!["std/standard"];
+
+/// The names of the standard packs, such as `std/git`.
+pub fn pack_names() -> impl Iterator<Item = &'static str> {
+    PACKS.iter().map(|&(name, _)| name)
+}
+
+pub(crate) fn pack(name: &str) -> Option<(&'static str, &'static str)> {
+    PACKS.iter().copied().find(|&(pack, _)| pack == name)
+}
+
+/// Some rules to compile.
+#[derive(Clone, Debug)]
+pub struct Source(pub(crate) Origin);
+
+#[derive(Clone, Debug)]
+pub(crate) enum Origin {
+    Path(PathBuf),
+    File(PathBuf),
+    Text { name: String, text: String },
+}
+
+impl Source {
+    /// A standard pack (`std/NAME`), a file, or a folder of `*.rules` files.
+    pub fn path(path: impl Into<PathBuf>) -> Self {
+        Self(Origin::Path(path.into()))
+    }
+
+    /// A file, whatever its name.
+    pub fn file(path: impl Into<PathBuf>) -> Self {
+        Self(Origin::File(path.into()))
+    }
+
+    /// Rules in memory. They can include standard packs, but no files.
+    pub fn text(name: impl Into<String>, text: impl Into<String>) -> Self {
+        Self(Origin::Text { name: name.into(), text: text.into() })
+    }
+}
+
+/// The `*.rules` files directly inside `folder`, in order.
+pub(crate) fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        // Editors and macOS leave these beside the real file.
+        let is_leftover = path
+            .file_name()
+            .is_some_and(|name| matches!(name.as_encoded_bytes(), [b'.', b'_' | b'#', ..]));
+        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("rules"))
+            && !is_leftover
+            && !path.is_dir()
+        {
+            files.push(path);
+        }
+    }
+    files.sort();
+    Ok(files)
+}
+
+/// Reads a text file of at most [`MAX_FILE_BYTES`].
+pub fn read_text(path: &Path) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        return Err(io::Error::other(format!(
+            "it is over the size limit of {} MiB",
+            MAX_FILE_BYTES >> 20
+        )));
+    }
+    decode_text(&bytes)
+}
+
+/// UTF-8, or what a byte order mark says.
+pub fn decode_text(bytes: &[u8]) -> io::Result<String> {
+    match encoding_rs::UTF_8.decode(bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        (text, encoding, true) => {
+            let line = text.lines().take_while(|line| !line.contains('\u{fffd}')).count() + 1;
+            Err(io::Error::other(format!(
+                "line {line} is not valid {}; save the file as UTF-8",
+                encoding.name()
+            )))
+        }
+    }
+}
