@@ -1,0 +1,202 @@
+//! The command line. One definition gives parsing, help and completions.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+/// Decides which shell commands a coding agent may run
+#[derive(Debug, Parser)]
+#[command(
+    version,
+    after_help = "\
+Examples:
+  execgate check 'cd app && cargo test 2>&1 | tail'
+  execgate keygen -o team
+  execgate compile rules/ -o policy.egp --sign team.key --serial 7
+  execgate check --policy policy.egp --key team.pub 'git push --force'
+
+Any error exits 2."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Decide a command, and explain why
+    #[command(after_help = r#"Examples:
+  execgate check --rules team.rules 'git push origin main --force'
+  execgate check --rules team.rules --json -- git push --force
+  echo '{"cmd": "ls | wc -l"}' | execgate check --policy policy.egp --key team.pub --batch
+
+Exit codes: 0 allow, 1 forbidden, 3 prompt, 4 unmatched, 2 error. --batch exits 0, or 2 if a line was bad."#)]
+    Check(Check),
+    /// Compile rules into an artifact, and sign it
+    #[command(after_help = r#"Examples:
+  execgate compile rules/ -o policy.egp --sign team.key --serial 7 --expires 2030-01-01
+  EXECGATE_SIGNING_KEY="$(cat team.key)" execgate compile team.rules -o policy.egp"#)]
+    Compile(Compile),
+    /// Make a signing key
+    #[command(after_help = "Example:\n  execgate keygen -o team    # writes team.key and team.pub")]
+    Keygen(Keygen),
+    /// Check an artifact's signature, expiry and serial
+    #[command(after_help = "Example:\n  execgate verify policy.egp --key team.pub --min-serial 7")]
+    Verify(Verify),
+    /// Describe an artifact, without verifying its signature
+    #[command(after_help = "Example:\n  execgate inspect policy.egp --list")]
+    Inspect(Inspect),
+    /// Answer as `codex execpolicy` does
+    #[command(subcommand)]
+    Execpolicy(Execpolicy),
+    /// Print a completion script
+    #[command(after_help = "Example:\n  source <(execgate completions bash)")]
+    Completions { shell: clap_complete::Shell },
+    #[command(hide = true)]
+    Worker(Worker),
+}
+
+/// Without any of these, the policy is `std/standard`.
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Policy (default: std/standard)")]
+pub struct PolicyArgs {
+    /// A rules file, a folder of them, or std/NAME; repeatable
+    #[arg(short, long, value_name = "PATH", conflicts_with = "policy")]
+    pub rules: Vec<PathBuf>,
+    /// A compiled artifact; repeat it to stack several
+    #[arg(long, value_name = "FILE", requires = "trust")]
+    pub policy: Vec<PathBuf>,
+    /// A public key that may have signed the artifact; repeatable
+    #[arg(
+        long,
+        value_name = "PUBLIC",
+        group = "trust",
+        requires = "policy",
+        conflicts_with = "rules"
+    )]
+    pub key: Vec<PathBuf>,
+    /// Load the artifact whoever wrote it
+    #[arg(long, group = "trust", requires = "policy", conflicts_with = "rules")]
+    pub unsigned: bool,
+    /// Refuse an artifact with a lower serial
+    #[arg(long, value_name = "N", requires = "key", conflicts_with_all = ["unsigned", "rules"])]
+    pub min_serial: Option<u64>,
+}
+
+#[derive(Debug, Args)]
+#[command(group = clap::ArgGroup::new("input").required(true))]
+pub struct Check {
+    /// A bash script, as one argument
+    #[arg(group = "input")]
+    pub script: Option<String>,
+    /// A program and its arguments, which no shell reads
+    #[arg(last = true, group = "input")]
+    pub argv: Vec<String>,
+    /// Read {"cmd": "…"} lines from standard input, and answer each with a line
+    #[arg(long, group = "input")]
+    pub batch: bool,
+    /// Print the verdict as JSON
+    #[arg(long)]
+    pub json: bool,
+    /// The project's folder [default: the current one]
+    #[arg(long, value_name = "DIR")]
+    pub workspace: Option<PathBuf>,
+    /// The folder that the command starts in [default: the current one]
+    #[arg(long, value_name = "DIR")]
+    pub cwd: Option<PathBuf>,
+    #[command(flatten)]
+    pub policy: PolicyArgs,
+}
+
+#[derive(Debug, Args)]
+pub struct Compile {
+    /// Rules files, folders of them, or std/NAME
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Where to write the artifact
+    #[arg(short, long, value_name = "FILE")]
+    pub output: PathBuf,
+    /// A secret key file, or env:NAME for a variable that holds the key [default: $EXECGATE_SIGNING_KEY, if set]
+    #[arg(long, value_name = "SECRET")]
+    pub sign: Option<PathBuf>,
+    /// A number that grows with each release, so that older ones can be refused
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub serial: u64,
+    /// When the artifact stops loading: 2030-01-31 (at 00:00 UTC) or 2030-01-31T12:00:00Z
+    #[arg(long, value_name = "DATE", value_parser = crate::commands::compile::parse_time)]
+    pub expires: Option<u64>,
+}
+
+#[derive(Debug, Args)]
+pub struct Keygen {
+    /// Writes NAME.key and NAME.pub, never over existing files
+    #[arg(short, long, value_name = "NAME")]
+    pub output: PathBuf,
+}
+
+#[derive(Debug, Args)]
+pub struct Verify {
+    /// The artifact
+    pub file: PathBuf,
+    /// A public key that may have signed it; repeatable
+    #[arg(long, value_name = "PUBLIC", required = true)]
+    pub key: Vec<PathBuf>,
+    /// Refuse a lower serial
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub min_serial: u64,
+    /// Print the artifact's description as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct Inspect {
+    /// The artifact
+    pub file: PathBuf,
+    /// List every rule
+    #[arg(long)]
+    pub list: bool,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Execpolicy {
+    /// Match an argv word for word, with Codex's flags, JSON and exit codes
+    #[command(
+        after_help = "Example:\n  execgate execpolicy check --rules default.rules --pretty git push origin"
+    )]
+    Check(ExecpolicyCheck),
+}
+
+#[derive(Debug, Args)]
+pub struct ExecpolicyCheck {
+    /// A rules file; repeatable
+    #[arg(short, long, value_name = "PATH", required = true)]
+    pub rules: Vec<PathBuf>,
+    /// Indent the JSON
+    #[arg(long)]
+    pub pretty: bool,
+    /// If no rule matches a program's path, try its basename
+    #[arg(long)]
+    pub resolve_host_executables: bool,
+    /// Codex's global options, which do not affect this command
+    #[arg(short, long, hide = true)]
+    pub config: Vec<String>,
+    #[arg(long, hide = true)]
+    pub enable: Vec<String>,
+    #[arg(long, hide = true)]
+    pub disable: Vec<String>,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+    pub command: Vec<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct Worker {
+    /// Every path is a file, whatever its name
+    #[arg(long)]
+    pub files: bool,
+    pub paths: Vec<PathBuf>,
+}

@@ -1,0 +1,57 @@
+//! The `execgate` command: arguments, files and output around the compiler and the runtime.
+
+mod args;
+mod commands;
+mod policy;
+mod report;
+mod worker;
+
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
+
+use clap::Parser;
+
+use args::{Cli, Command};
+
+/// Evaluating Starlark is mostly allocation.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// The exit code for any error. No decision has it.
+const FAILURE: u8 = 2;
+
+fn main() -> ExitCode {
+    run(Cli::parse().command).unwrap_or_else(|error| {
+        complain(&error);
+        ExitCode::from(FAILURE)
+    })
+}
+
+fn run(command: Command) -> anyhow::Result<ExitCode> {
+    match command {
+        Command::Check(args) => commands::check::run(&args),
+        Command::Compile(args) => commands::compile::run(&args),
+        Command::Keygen(args) => commands::keygen::run(&args),
+        Command::Verify(args) => commands::artifact::verify(&args),
+        Command::Inspect(args) => commands::artifact::inspect(&args),
+        Command::Execpolicy(args::Execpolicy::Check(args)) => commands::execpolicy::run(&args),
+        Command::Completions { shell } => commands::completions(shell),
+        Command::Worker(args) => worker::serve(&args),
+    }
+}
+
+/// Prints an error and its causes. A reader that has gone away needs no message.
+fn complain(error: &anyhow::Error) {
+    if error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    {
+        return;
+    }
+    let text = format!("{error:#}");
+    let lines: Vec<_> = text.lines().map(execgate_compiler::printable).collect();
+    // There is nowhere left to report a failure to write this.
+    let _ = writeln!(io::stderr(), "error: {}", lines.join("\n"));
+}

@@ -1,0 +1,75 @@
+//! Loading the policy, keys and folders that arguments name.
+
+use std::{
+    fs::File,
+    io::Read,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context as _, anyhow, ensure};
+use execgate_compiler::{limits::MAX_ARTIFACT_BYTES, read_text};
+use execgate_runtime::{Context, Header, LoadError, Policy, PublicKey, Stack, Trust};
+
+use crate::{args::PolicyArgs, report::time, worker};
+
+const DEFAULT_POLICY: &str = "std/standard";
+
+pub fn stack(args: &PolicyArgs) -> anyhow::Result<Stack> {
+    if args.policy.is_empty() {
+        let default = [PathBuf::from(DEFAULT_POLICY)];
+        return Ok(Stack::new([worker::compile(
+            if args.rules.is_empty() { &default } else { &args.rules },
+            false,
+        )?]));
+    }
+    let trust = trust(&args.key)?.min_serial(args.min_serial.unwrap_or(0));
+    let load = |bytes| {
+        if args.unsigned { Policy::load_unsigned(bytes) } else { Policy::load(bytes, &trust) }
+    };
+    let layers: anyhow::Result<Vec<_>> =
+        args.policy.iter().map(|path| artifact(path, load)).collect();
+    Ok(Stack::new(layers?))
+}
+
+pub fn trust(paths: &[PathBuf]) -> anyhow::Result<Trust> {
+    let read = |path: &PathBuf| anyhow::Ok(PublicKey::from_pem(&read_text(path)?)?);
+    let keys = paths.iter().map(|path| {
+        read(path).with_context(|| format!("cannot read the public key {}", path.display()))
+    });
+    Ok(Trust::new(keys.collect::<anyhow::Result<Vec<_>>>()?))
+}
+
+/// Reads the artifact at `path`, and hands its bytes to `load`.
+pub fn artifact(
+    path: &Path,
+    load: impl FnOnce(Vec<u8>) -> Result<Policy, LoadError>,
+) -> anyhow::Result<Policy> {
+    let explain = |error| match error {
+        LoadError::Expired(at) => anyhow!("the artifact expired at {}", time(at)),
+        LoadError::NotAnArtifact => {
+            anyhow!("{error}; `execgate compile` makes one from rules files")
+        }
+        _ => error.into(),
+    };
+    let open = || {
+        let file = File::open(path)?;
+        let limit = (MAX_ARTIFACT_BYTES + Header::LEN + 1024) as u64;
+        let mut bytes = Vec::with_capacity(file.metadata()?.len().min(limit) as usize + 1);
+        let mut file = file.take(Header::LEN as u64);
+        file.read_to_end(&mut bytes)?;
+        Header::parse(&bytes).map_err(explain)?;
+        file.set_limit(limit);
+        file.read_to_end(&mut bytes)?;
+        ensure!(file.limit() > 0, "it is over the size limit of {} MiB", MAX_ARTIFACT_BYTES >> 20);
+        load(bytes).map_err(explain)
+    };
+    open().with_context(|| format!("cannot load {}", path.display()))
+}
+
+/// Both folders default to the current one.
+pub fn context(workspace: Option<&Path>, cwd: Option<&Path>) -> anyhow::Result<Context> {
+    let absolute = |folder: Option<&Path>| {
+        std::path::absolute(folder.unwrap_or(Path::new("."))).context("cannot find the folder")
+    };
+    Ok(Context::new(absolute(workspace)?)?.with_cwd(absolute(cwd)?)?)
+}

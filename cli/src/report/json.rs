@@ -1,0 +1,132 @@
+//! A verdict as JSON. `docs/command-line.md` describes the fields.
+
+use execgate_runtime::{Bearing, Finding, Rule, Segment, SegmentKind, Verdict};
+use serde::Serialize;
+
+use super::{bearing_text, reason};
+
+/// A segment's `text` is cut here: one long command can be the source of many segments.
+const MAX_TEXT_LEN: usize = 4096;
+
+#[derive(Serialize)]
+pub struct VerdictJson<'p> {
+    decision: &'static str,
+    human_only: bool,
+    effect: &'static str,
+    segments: Vec<SegmentJson<'p>>,
+}
+
+#[derive(Serialize)]
+struct SegmentJson<'p> {
+    kind: &'static str,
+    span: [usize; 2],
+    text: String,
+    words: Vec<String>,
+    decision: &'static str,
+    human_only: bool,
+    effect: &'static str,
+    writes: Vec<String>,
+    rules: Vec<FindingJson<'p>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    launcher: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    near_miss: Option<RuleJson<'p>>,
+}
+
+#[derive(Serialize)]
+struct FindingJson<'p> {
+    #[serde(flatten)]
+    rule: RuleJson<'p>,
+    layer: usize,
+    r#match: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    detail: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct RuleJson<'p> {
+    decision: &'static str,
+    rule: &'p str,
+    file: &'p str,
+    line: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    justification: Option<&'p str>,
+}
+
+impl<'p> From<Rule<'p>> for RuleJson<'p> {
+    fn from(rule: Rule<'p>) -> Self {
+        Self {
+            decision: rule.decision().name(),
+            rule: rule.summary(),
+            file: rule.file(),
+            line: rule.line(),
+            justification: rule.justification(),
+        }
+    }
+}
+
+impl<'p> From<&Verdict<'p>> for VerdictJson<'p> {
+    fn from(verdict: &Verdict<'p>) -> Self {
+        let source = verdict.source();
+        Self {
+            decision: verdict.decision().name(),
+            human_only: verdict.human_only(),
+            effect: verdict.effect().name(),
+            segments: verdict
+                .segments()
+                .map(|segment| SegmentJson::new(&source, &segment))
+                .collect(),
+        }
+    }
+}
+
+impl<'p> SegmentJson<'p> {
+    fn new(source: &str, segment: &Segment<'_, 'p>) -> Self {
+        let (span, findings) = (segment.span(), segment.findings());
+        let text = source.get(span.clone()).unwrap_or_default();
+        let is_miss = |finding: &&Finding<'_>| matches!(finding.bearing, Bearing::Missed(..));
+        Self {
+            kind: match segment.kind() {
+                SegmentKind::Command => "command",
+                SegmentKind::Write => "write",
+                SegmentKind::Read => "read",
+                SegmentKind::Variable => "variable",
+                _ => "unreadable",
+            },
+            span: [span.start, span.end],
+            text: text[..text.floor_char_boundary(MAX_TEXT_LEN)].to_owned(),
+            words: segment.words().collect(),
+            decision: segment.decision().name(),
+            human_only: segment.human_only(),
+            effect: segment.effect().name(),
+            writes: segment.files_written().collect(),
+            rules: findings
+                .iter()
+                .filter(|finding| !is_miss(finding))
+                .map(FindingJson::new)
+                .collect(),
+            launcher: segment.launcher(),
+            reason: reason(segment, &findings),
+            near_miss: findings.iter().find(is_miss).map(|finding| finding.rule.into()),
+        }
+    }
+}
+
+impl<'p> FindingJson<'p> {
+    fn new(finding: &Finding<'p>) -> Self {
+        let r#match = match finding.bearing {
+            Bearing::Literal => "literal",
+            Bearing::Respelled(_) => "respelled",
+            Bearing::Path(_) => "path",
+            _ => "possible",
+        };
+        Self {
+            rule: finding.rule.into(),
+            layer: finding.layer,
+            r#match,
+            detail: bearing_text(&finding.bearing),
+        }
+    }
+}

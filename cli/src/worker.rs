@@ -1,0 +1,117 @@
+//! Compiling in a child process with a hard cap on memory and time.
+//!
+//! Starlark checks its own limits only between steps, so one expression can
+//! exhaust memory or the stack. Here that ends the child, and the parent names
+//! the file and the limit. A signing key also stays out of the process that
+//! runs the rules.
+//!
+//! The child prints a line for each file that it enters, an empty line, and
+//! then either the artifact or the errors.
+
+use std::{
+    io::{self, BufRead, BufReader, Write},
+    path::PathBuf,
+    process::{Command, ExitCode, Stdio},
+    sync::mpsc,
+    time::Duration,
+};
+
+use anyhow::{Context, anyhow, bail};
+use execgate_compiler::{Release, Source, compile_with_progress, limits, printable, seal};
+use execgate_runtime::Policy;
+
+use crate::args::Worker;
+
+const MAX_MEMORY_BYTES: u64 = 3 << 30;
+
+/// Evaluation has its own limit; this adds time to build the automaton.
+const MAX_TIME: Duration = limits::MAX_TIME.saturating_add(Duration::from_secs(10));
+
+/// Compiles `paths` in a child process.
+pub fn compile(paths: &[PathBuf], are_files: bool) -> anyhow::Result<Policy> {
+    let program = std::env::current_exe().context("cannot find the execgate binary")?;
+    let mut command = Command::new(program);
+    command.arg("worker").args(are_files.then_some("--files")).arg("--").args(paths).env_clear();
+    let mut child = command
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .context("cannot start the compiler")?;
+    let output = child.stdout.take().context("cannot read from the compiler")?;
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(move || sender.send(receive(BufReader::new(output))));
+    let (received, is_late) = match receiver.recv_timeout(MAX_TIME) {
+        Ok(received) => (received, false),
+        Err(_) => {
+            child.kill()?;
+            (receiver.recv()?, true)
+        }
+    };
+    let (file, body) = received?;
+    match child.wait()?.code() {
+        Some(0) => Ok(Policy::load_unsigned(body)?),
+        Some(2) => Err(anyhow!("{}", String::from_utf8_lossy(&body))),
+        _ if is_late => {
+            bail!("{file}: compiling exceeded the time limit of {} seconds", MAX_TIME.as_secs())
+        }
+        _ => bail!(
+            "{file}: compiling exceeded the memory limit of {} GiB, or nested values beyond the stack limit",
+            MAX_MEMORY_BYTES >> 30
+        ),
+    }
+}
+
+/// The last file that the child entered, and what it printed after the empty line.
+fn receive(mut output: impl BufRead) -> io::Result<(String, Vec<u8>)> {
+    let mut file = String::new();
+    for line in output.by_ref().lines() {
+        match line? {
+            line if line.is_empty() => break,
+            line => file = line,
+        }
+    }
+    let mut body = Vec::new();
+    output.read_to_end(&mut body)?;
+    Ok((file, body))
+}
+
+/// The child's side.
+pub fn serve(args: &Worker) -> anyhow::Result<ExitCode> {
+    limit_resources();
+    let sources: Vec<_> =
+        args.paths.iter().map(if args.files { Source::file } else { Source::path }).collect();
+    // If the parent is gone, the write at the end fails too.
+    let result =
+        compile_with_progress(&sources, &|file| _ = writeln!(io::stdout(), "{}", printable(file)));
+    let (body, code) = match &result {
+        Ok(compiled) => (seal(compiled.policy(), Release::default()), 0),
+        Err(errors) => (errors.to_string().into_bytes(), crate::FAILURE),
+    };
+    let mut out = io::stdout().lock();
+    out.write_all(b"\n")?;
+    out.write_all(&body)?;
+    out.flush()?;
+    // The process is about to end, which frees a large policy faster than dropping it.
+    std::mem::forget(result);
+    Ok(ExitCode::from(code))
+}
+
+#[cfg(unix)]
+fn limit_resources() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    for (resource, limit) in [
+        (Resource::Data, MAX_MEMORY_BYTES),
+        (Resource::Core, 0),
+        (Resource::Cpu, 2 * MAX_TIME.as_secs()),
+    ] {
+        let old = getrlimit(resource);
+        // Where the system refuses, the compiler's own limits and the parent's clock still hold.
+        let _ = setrlimit(
+            resource,
+            Rlimit { current: Some(old.current.map_or(limit, |old| old.min(limit))), ..old },
+        );
+    }
+}
+
+#[cfg(not(unix))]
+fn limit_resources() {}
