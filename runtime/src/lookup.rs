@@ -1,5 +1,7 @@
 //! Lookup: one argv, answered exactly as Codex answers it.
 
+use std::collections::HashSet;
+
 use caseless::Caseless;
 use unicode_normalization::UnicodeNormalization;
 
@@ -128,9 +130,15 @@ impl<'a, S: AsRef<str>> Lookup<'a, S> {
             let holds = |accept: &Accept| {
                 accept.conditions.is_none() || conditions_hold(tables, *accept, &words, len)
             };
-            found.extend(
-                tables.iter(state.accepts).filter(holds).map(|accept| (false, accept, len)),
-            );
+            // Where a word fits two alternatives, two states hold the same rule.
+            let others: HashSet<_> = found
+                .iter()
+                .rev()
+                .take_while(|other| other.2 == len)
+                .map(|other| other.1)
+                .collect();
+            let accepts = tables.iter(state.accepts).filter(|accept| !others.contains(accept));
+            found.extend(accepts.filter(holds).map(|accept| (false, accept, len)));
         });
         if tables.root.folded.is_some() {
             let folded: Vec<String> = words.iter().map(|word| fold(word)).collect();

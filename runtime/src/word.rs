@@ -199,6 +199,7 @@ impl<'a> Word<'a> {
         (start.starts_with(prefix) || prefix.starts_with(start))
             && (end.ends_with(suffix) || suffix.ends_with(end))
             && prefix.first().is_none_or(|&first| self.may_start_with(first))
+            && (self.bytes.last() != Some(&NUMBER) || suffix.last().is_none_or(u8::is_ascii_digit))
     }
 
     /// Whether the word is certainly a decimal number, which arithmetic takes as it is.

@@ -58,7 +58,10 @@ impl Builder<'_> {
                     } else {
                         accept
                     });
-                    let name = last.unwrap_or(Word::Glob("*".to_owned()));
+                    // A fixed place outside the workspace is often a folder, with any names in it.
+                    let is_name = is_floating || glob.anchor == Anchor::Workspace;
+                    let name = last.filter(|word| is_name || word.literal().is_none());
+                    let name = name.unwrap_or(Word::Glob("*".to_owned()));
                     names.push(Sequence::new(vec![self.step([&name])], accept));
                 }
                 match glob.anchor {

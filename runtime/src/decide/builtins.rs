@@ -119,6 +119,8 @@ impl Walker<'_> {
         {
             self.unreadable(Flaw::ReadsOwnScript, source);
         }
+        self.memory.flows.has_moved |=
+            matches!(builtin, Builtin::ChangeFolder | Builtin::PopFolder | Builtin::Source);
         match builtin {
             Builtin::ChangeFolder => {
                 self.flow.folders = self.cd(call.argv());

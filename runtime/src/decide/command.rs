@@ -381,6 +381,7 @@ impl Walker<'_> {
             self.flow = Flow::UNKNOWN;
             if let Some(&Trap { script, scope }) = self.memory.traps.get(traps) {
                 self.scope = Scope { arguments: None, input: Input::Unknown, ..scope };
+                self.flow.folders = self.memory.flows.only_folder();
                 self.code(script, scope.origin);
                 traps += 1;
             } else if let Some(&function) = self.memory.functions.get(functions) {

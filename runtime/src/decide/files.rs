@@ -69,15 +69,14 @@ impl Walker<'_> {
                 let recursive =
                     matches!(file.role, Role::ReadTree | Role::WriteTree) && file.source.is_none();
                 let first = self.memory.written.len();
+                // A copy keeps its name only if the target is a folder.
+                let is_folder =
+                    matches!(path::basename(self.bytes(file.value.text)), b"" | b"." | b"..");
+                let is_declared =
+                    file.role != Role::Undeclared && (file.source.is_none() || is_folder);
                 self.check_file(
                     layer,
-                    Use {
-                        value,
-                        access,
-                        recursive,
-                        is_declared: file.role != Role::Undeclared,
-                        is_redirection: false,
-                    },
+                    Use { value, access, recursive, is_declared, is_redirection: false },
                     folders,
                     written,
                 );

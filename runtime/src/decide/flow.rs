@@ -59,15 +59,22 @@ pub(super) struct Flows {
     bindings: Vec<Binding>,
     bound: Vec<u32>,
     pub folders: Vec<Span>,
+    pub has_moved: bool,
 }
 
 impl Flows {
+    /// The starting folder, if the script has never been in another.
+    pub fn only_folder(&self) -> Span {
+        Span::new(0, usize::from(!self.has_moved))
+    }
+
     #[inline]
     pub fn start(&mut self, cwd: Span) -> Flow {
         self.bindings.clear();
         self.bound.clear();
         self.folders.clear();
         self.folders.push(cwd);
+        self.has_moved = false;
         Flow { folders: Span::new(0, 1), ..Flow::UNKNOWN }
     }
 }

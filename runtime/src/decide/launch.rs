@@ -40,6 +40,7 @@ impl Walker<'_> {
                 ..scope
             };
             self.flow = entry;
+            self.memory.flows.has_moved |= folders != entry.folders;
             self.flow.folders = folders;
             let by = match (stays_in_shell, scope.dialect) {
                 // zsh's `exec` and `noglob` call functions.
@@ -73,11 +74,26 @@ impl Walker<'_> {
         let (relative, words) = match launch.what {
             Launched::Unreadable(flaw) => return self.unreadable(flaw, call.source),
             Launched::Script(script, dialect, arguments) => {
-                return self.new_shell(script, dialect, Some(absolute(arguments)), is_covered, call);
+                return self.new_shell(
+                    script,
+                    dialect,
+                    Some(absolute(arguments)),
+                    is_covered,
+                    call,
+                );
             }
             Launched::Joined(words) => {
                 let script = self.join_words(absolute(words));
                 return self.new_shell(script, Dialect::Sh, None, is_covered, call);
+            }
+            Launched::AnyInput if self.scope.input == Input::Host => return,
+            Launched::AnyInput => {
+                return self.launch(
+                    call,
+                    Launch { what: Launched::Input(Dialect::Sh), ..launch },
+                    spelled,
+                    by,
+                );
             }
             Launched::Input(dialect) => {
                 let Input::Text(script) = self.scope.input else {

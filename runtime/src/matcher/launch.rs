@@ -33,6 +33,8 @@ pub(crate) enum Launched {
     ScriptFile(Span),
     /// A script on standard input.
     Input(Dialect),
+    /// A script for `sh`, if standard input is redirected.
+    AnyInput,
     Unreadable(Flaw),
 }
 
@@ -202,10 +204,11 @@ impl Matcher<'_> {
         match self.dialect() {
             Some(_) if scan.seen.has(OptionTraits::INLINE_SCRIPT) => {}
             Some(dialect) => add(dialect.map_or_else(Launched::Unreadable, Launched::Input), end),
-            None if scan.seen.has(OptionTraits::INPUT_SCRIPT)
-                || scan.syntax.traits.has(SyntaxTraits::DEFAULTS_TO_SHELL) =>
-            {
-                add(Launched::Input(Dialect::Sh), end);
+            None if scan.seen.has(OptionTraits::INPUT_SCRIPT) => {
+                add(Launched::Input(Dialect::Sh), end)
+            }
+            None if scan.syntax.traits.has(SyntaxTraits::DEFAULTS_TO_SHELL) => {
+                add(Launched::AnyInput, end)
             }
             None => {}
         }

@@ -1,0 +1,7 @@
+//! The compiler and the runtime together, through their public interfaces.
+
+#![expect(clippy::unwrap_used, reason = "helpers of tests fail as tests do")]
+
+mod cases;
+mod oracle;
+mod properties;
