@@ -35,7 +35,9 @@ macro_rules! named {
 
             #[inline]
             fn read(bytes: &[u8]) -> Self {
-                Self::ALL.get(usize::from(u8::read(bytes))).copied().unwrap_or_default()
+                let tag = u8::read(bytes);
+                $(if tag == Self::$variant as u8 { return Self::$variant; })+
+                Self::default()
             }
 
             fn write(&self, out: &mut Vec<u8>) {

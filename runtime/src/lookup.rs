@@ -58,20 +58,17 @@ pub struct Match<'a> {
 impl Policy {
     /// Matches `argv` word for word, as Codex does. This sees through nothing:
     /// to guard a command, use [`Policy::decide`].
-    #[inline]
+    #[inline(always)]
     pub fn lookup<'a, S: AsRef<str>>(&'a self, argv: &'a [S]) -> Lookup<'a, S> {
-        let mut decision = None;
-        let mut is_plain = self.tables.root.folded.is_none();
-        walk(&self.tables, self.tables.root.literal, argv.iter().map(AsRef::as_ref), |state, _| {
-            decision = decision.max(Some(state.decision));
-            is_plain &= !state.conditional;
-        });
-        let mut lookup =
-            Lookup { policy: self, argv, decision: decision.unwrap_or_default(), resolved: None };
-        if !is_plain {
-            lookup.decide_by_matches();
-        }
-        lookup
+        let decision = stored_decision(&self.tables, argv)
+            .unwrap_or_else(|| self.decide_by_matches(argv, None));
+        Lookup { policy: self, argv, decision, resolved: None }
+    }
+
+    #[inline(never)]
+    fn decide_by_matches<S: AsRef<str>>(&self, argv: &[S], resolved: Option<Box<str>>) -> Decision {
+        let lookup = Lookup { policy: self, argv, decision: Decision::Unmatched, resolved };
+        lookup.matches().iter().map(|found| found.rule.decision()).max().unwrap_or_default()
     }
 
     /// As [`Policy::lookup`]; if nothing matches, tries the program's basename where
@@ -87,7 +84,7 @@ impl Policy {
             let name = path::basename(resolved.as_bytes());
             if !name.is_empty() && admits(&self.tables, name, &resolved) {
                 lookup.resolved = Some(resolved.into());
-                lookup.decide_by_matches();
+                lookup.decision = self.decide_by_matches(argv, lookup.resolved.clone());
             }
         }
         lookup
@@ -165,51 +162,42 @@ impl<'a, S: AsRef<str>> Lookup<'a, S> {
             .map(|(_, accept, len)| Match { rule: self.policy.rule(accept.rule), len })
             .collect()
     }
+}
 
-    #[inline(never)]
-    fn decide_by_matches(&mut self) {
-        self.decision =
-            self.matches().iter().map(|found| found.rule.decision()).max().unwrap_or_default();
+/// The decision that the states on the way of `argv` store, unless a pattern,
+/// a condition or a `canonical_matching` rule could change it.
+#[inline(always)]
+fn stored_decision<S: AsRef<str>>(tables: &Tables, argv: &[S]) -> Option<Decision> {
+    let (mut id, mut decision) = (tables.root.literal, None);
+    if tables.root.folded.is_some() {
+        return None;
+    }
+    let mut words = argv.iter();
+    loop {
+        let state = tables.get(id);
+        if state.conditional | state.branches.is_some() {
+            return None;
+        }
+        decision = decision.max((!state.accepts.is_empty()).then_some(state.decision));
+        match words.next().filter(|_| !state.edges.entries.is_empty()) {
+            Some(word) => id = tables.find(state.edges, &Key::new(word.as_ref().as_bytes())),
+            None => id = Id::NONE,
+        }
+        if id.is_none() {
+            return Some(decision.unwrap_or_default());
+        }
     }
 }
 
 /// Visits each accepting state on the way of `words`, with the number of words up to it.
-#[inline(always)]
 fn walk<'w>(
     tables: &Tables,
-    root: Id<State>,
-    mut words: impl Iterator<Item = &'w str>,
+    start: Id<State>,
+    words: impl Iterator<Item = &'w str>,
     mut visit: impl FnMut(State, usize),
 ) {
-    let (mut id, mut state, mut len) = (root, tables.get(root), 0);
-    // Until a pattern edge offers a second way, there is only one state to be in.
-    while state.branches.is_none() {
-        if state.edges.entries.is_empty() {
-            return;
-        }
-        let Some(word) = words.next() else { return };
-        id = tables.find(state.edges, &Key::new(word.as_bytes()));
-        if id.is_none() {
-            return;
-        }
-        (state, len) = (tables.get(id), len + 1);
-        if !state.accepts.is_empty() {
-            visit(state, len);
-        }
-    }
-    walk_branching(tables, id, len, &mut words, &mut visit);
-}
-
-#[inline(never)]
-fn walk_branching(
-    tables: &Tables,
-    start: Id<State>,
-    len: usize,
-    words: &mut dyn Iterator<Item = &str>,
-    visit: &mut dyn FnMut(State, usize),
-) {
     let mut states = vec![start];
-    for (word, len) in words.zip(len + 1..) {
+    for (word, len) in words.zip(1..) {
         let (key, waiting) = (Key::new(word.as_bytes()), states.len());
         for position in 0..waiting {
             tables.follow(states[position], &key, |state| states.push(state));
@@ -246,6 +234,6 @@ pub fn conditions_hold(tables: &Tables, accept: Accept, words: &[&str], len: usi
         buffers: &mut Buffers::default(),
         hits: &mut Vec::new(),
     };
-    matcher.begin(tables.find(tables.root.programs, &Key::new(name)));
+    matcher.begin(tables.get(tables.find(tables.root.programs, &Key::new(name))).syntax);
     matcher.accepts(accept, len)
 }

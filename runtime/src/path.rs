@@ -9,6 +9,11 @@ pub(crate) fn push(out: &mut Vec<u8>, path: &[u8]) {
     if is_absolute(path) {
         out.clear();
     }
+    let relative = path.strip_prefix(b"/").unwrap_or(path);
+    if is_normal(relative) {
+        out.push(b'/');
+        return out.extend_from_slice(relative);
+    }
     for component in components(path) {
         if component == b".." {
             out.truncate(memchr::memrchr(b'/', out).unwrap_or(0));
@@ -17,6 +22,22 @@ pub(crate) fn push(out: &mut Vec<u8>, path: &[u8]) {
             out.extend_from_slice(component);
         }
     }
+}
+
+/// Whether no component is empty, `.` or `..`, as in most paths.
+#[inline]
+fn is_normal(relative: &[u8]) -> bool {
+    let is_odd = |a: u8, b: u8| (a | 1 == b'/') & (b == b'/');
+    let block = |at: usize| {
+        let (first, second) =
+            (relative[at..].first_chunk::<16>()?, relative[at + 1..].first_chunk::<16>()?);
+        Some(first.iter().zip(second).fold(false, |found, (&a, &b)| found | is_odd(a, b)))
+    };
+    let has_odd_pair = match relative.len().checked_sub(17) {
+        Some(last) => (0..last).step_by(16).chain([last]).any(|at| block(at) != Some(false)),
+        None => relative.windows(2).fold(false, |found, pair| found | is_odd(pair[0], pair[1])),
+    };
+    !has_odd_pair && !matches!(relative, [] | [b'/', ..] | [.., b'/' | b'.'])
 }
 
 pub(crate) fn is_absolute(path: &[u8]) -> bool {

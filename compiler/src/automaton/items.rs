@@ -2,13 +2,16 @@
 
 use execgate_runtime::{
     shared::normalize_path,
-    tables::{Accept, Branches, Id, Item, ItemTraits, List, OptionForm, State, Style, Syntax},
+    tables::{
+        Accept, Branches, Id, Item, ItemTraits, List, OptionFilter, OptionForm, State, Style,
+        Syntax,
+    },
 };
 use rustc_hash::FxHashMap;
 
 use super::{
     Builder,
-    programs::Place,
+    programs::{Level, Place},
     trie::{Label, Sequence},
 };
 use crate::model::Word;
@@ -21,6 +24,30 @@ pub(super) struct Draft {
     pub dashed: Vec<Label>,
     pub scope: Id<Syntax>,
     pub traits: ItemTraits,
+}
+
+impl Draft {
+    /// Admits the commands of `program` that may have this item.
+    pub fn filter(&self, program: Option<&Level>) -> OptionFilter {
+        if !self.words.is_empty() || !self.dashed.is_empty() {
+            return OptionFilter::ALL;
+        }
+        let of_name = |name| {
+            OptionFilter::of_name(name)
+                .or(program.map(|level| level.alias_filter(name)).unwrap_or_default())
+        };
+        let filters = self.options.iter().flat_map(|form| {
+            let name = form.undashed();
+            [name].into_iter().chain(form.is_cluster.then(|| &name[..1])).map(of_name)
+        });
+        filters.fold(OptionFilter::default(), OptionFilter::or)
+    }
+}
+
+impl Form {
+    fn undashed(&self) -> &[u8] {
+        self.name.strip_prefix(b"--").unwrap_or(&self.name[1..])
+    }
 }
 
 /// An option as a rule spells it.
@@ -91,7 +118,7 @@ impl Builder<'_> {
                 .filter(|rest| rest.is_empty() || rest.starts_with('/'));
             let normal =
                 normalize_path(&in_home.map_or(text.to_owned(), |rest| format!("~{rest}")));
-            labels.extend((normal != text).then(|| Label::Word(self.text(normal))));
+            labels.extend((normal != text).then(|| Label::Word(self.symbol(normal))));
         }
         labels
     }
@@ -172,8 +199,8 @@ impl Builder<'_> {
             draft.words.iter().map(|&label| vec![vec![IndexKey::Word(label)]]).collect();
         needs.extend(draft.dashed.iter().map(|&label| vec![vec![IndexKey::Option(label)]]));
         for form in &draft.options {
-            let mut key = |name: &[u8]| IndexKey::Option(Label::Word(self.text(name)));
-            let name = form.name.strip_prefix(b"--").unwrap_or(&form.name[1..]);
+            let mut key = |name: &[u8]| IndexKey::Option(Label::Word(self.symbol(name)));
+            let name = form.undashed();
             let whole = key(name);
             // A cluster is there as one word, or letter by letter.
             let mut ways = if form.is_cluster {
@@ -228,9 +255,14 @@ impl Builder<'_> {
                 }
             }
         }
+        let filter = filed
+            .iter()
+            .map(|sequence| sequence.filter)
+            .fold(OptionFilter::default(), OptionFilter::or);
         Branches {
             by_option: self.leaves(options),
             by_word: self.leaves(words),
+            filter,
             ..Branches::default()
         }
     }

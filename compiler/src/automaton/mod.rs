@@ -8,16 +8,17 @@ mod programs;
 mod restrictions;
 mod trie;
 
-use std::{collections::BTreeMap, rc::Rc};
+use std::{cell::Cell, collections::BTreeMap, rc::Rc};
 
 use execgate_runtime::{
     Access, Decision, Policy,
     tables::{
-        Accept, Conditions, Entry, Host, Id, List, Pattern, Record, Root, RuleRecord, RuleTraits,
-        State, TableWriter, Text,
+        Accept, Conditions, Dict, Entry, Host, Id, List, Pattern, Program, Record, Root,
+        RuleRecord, RuleTraits, State, Syntax, TableWriter, Text,
     },
 };
-use rustc_hash::{FxHashMap, FxHashSet};
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 pub(crate) use patterns::check_pattern;
 
@@ -64,6 +65,12 @@ pub(crate) fn build(rules: &Rules, problems: &mut Vec<Problem>) -> Option<Built>
     Some(Built { policy, accepts, patterns })
 }
 
+/// A word, by its place in [`Builder::words`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Symbol(u32);
+
+type Edges = Vec<(Symbol, Id<State>)>;
+
 struct Builder<'a> {
     rules: &'a Rules,
     problems: &'a mut Vec<Problem>,
@@ -71,7 +78,10 @@ struct Builder<'a> {
     /// The rule being worked on, for errors.
     current: Option<Location>,
     steps: usize,
-    texts: FxHashMap<Box<[u8]>, Text>,
+    /// Every word, and where it is stored once a table needs that.
+    words: IndexMap<Box<[u8]>, Cell<Option<Text>>, FxBuildHasher>,
+    /// The literal edges of the last state that was added, which after a trie is its root.
+    last_edges: Edges,
     strings: FxHashMap<&'a str, Id<Text>>,
     patterns: FxHashMap<Word, Id<Pattern>>,
     sets: FxHashMap<Step, Id<State>>,
@@ -83,14 +93,15 @@ impl<'a> Builder<'a> {
     fn new(rules: &'a Rules, problems: &'a mut Vec<Problem>) -> Self {
         let mut out = TableWriter::default();
         let member = out.push(State::default());
-        let (texts, strings, patterns, sets) = Default::default();
+        let (words, last_edges, strings, patterns, sets) = Default::default();
         Self {
             rules,
             problems,
             out,
             current: None,
             steps: 0,
-            texts,
+            words,
+            last_edges,
             strings,
             patterns,
             sets,
@@ -105,7 +116,7 @@ impl<'a> Builder<'a> {
     fn root(&mut self) -> (Root, Vec<Accept>) {
         let rules = self.rules;
         let programs = self.merge_programs();
-        let mut root = Root { programs: self.write_programs(&programs), ..Root::default() };
+        let (mut root, syntaxes) = (Root::default(), self.write_programs(&programs));
         let mut commands = commands::Tries::default();
         let (mut network, mut secrets, mut accepts) = (Vec::new(), Vec::new(), Vec::new());
         for rule in &rules.rules {
@@ -119,7 +130,7 @@ impl<'a> Builder<'a> {
                     accept = self.add_command(command, accept.rule, &programs, &mut commands)
                 }
                 Subject::Network(host, _) => network
-                    .push(Sequence::new(vec![Rc::from([Label::Word(self.text(host))])], accept)),
+                    .push(Sequence::new(vec![Rc::from([Label::Word(self.symbol(host))])], accept)),
                 Subject::Secrets(names) => {
                     secrets.push(Sequence::new(vec![self.step(names)], accept))
                 }
@@ -130,9 +141,14 @@ impl<'a> Builder<'a> {
             accepts.push(accept);
         }
         root.literal = self.trie(&commands.literal, Purpose::Literal);
+        let literal_edges = std::mem::take(&mut self.last_edges);
         root.folded = self.trie(&commands.folded, Purpose::Literal);
         root.restrictions = self.trie(&commands.restrictions, Purpose::Restrictions);
+        let restriction_edges = std::mem::take(&mut self.last_edges);
         root.folded_restrictions = self.trie(&commands.folded_restrictions, Purpose::Restrictions);
+        root.programs = self.program_index(syntaxes, literal_edges, restriction_edges);
+        root.restricts_by_pattern =
+            !self.out.get(self.out.get(root.restrictions).branches).patterns.is_empty();
         root.network = self.trie(&network, Purpose::Literal);
         root.secret_variables = self.trie(&secrets, Purpose::Literal);
         root.reads = self.path_roots(Access::Read, &accepts);
@@ -143,8 +159,33 @@ impl<'a> Builder<'a> {
             rules.system_directories.iter().cloned().map(Word::Literal).collect();
         root.system_directories = self.set_of(&directories);
         let hosts = self.hosts();
-        root.hosts = self.out.dict(hosts);
+        root.hosts = self.dict(&hosts);
         (root, accepts)
+    }
+
+    /// One map from a program's name to its syntax and to its states in both tries.
+    fn program_index(
+        &mut self,
+        syntaxes: Vec<(Symbol, Id<Syntax>)>,
+        literal: Edges,
+        restrictions: Edges,
+    ) -> Dict<Program> {
+        let mut programs: BTreeMap<Symbol, Program> = BTreeMap::new();
+        for (name, syntax) in syntaxes {
+            programs.entry(name).or_default().syntax = syntax;
+        }
+        for (name, state) in literal {
+            programs.entry(name).or_default().literal = state;
+        }
+        for (name, state) in restrictions {
+            programs.entry(name).or_default().restrictions = state;
+        }
+        let mut records = FxHashMap::default();
+        let entry = |(name, program)| {
+            (name, *records.entry(program).or_insert_with(|| self.out.push(program)))
+        };
+        let entries: Vec<_> = programs.into_iter().map(entry).collect();
+        self.dict(&entries)
     }
 
     fn rule_record(&mut self, rule: &'a Rule) -> Id<RuleRecord> {
@@ -174,7 +215,7 @@ impl<'a> Builder<'a> {
         self.out.push(record)
     }
 
-    fn hosts(&mut self) -> Vec<Entry<Host>> {
+    fn hosts(&mut self) -> Vec<(Symbol, Id<Host>)> {
         let mut lists: BTreeMap<&str, (&[String], Vec<&String>)> = BTreeMap::new();
         for host in &self.rules.hosts {
             let (last, common) =
@@ -185,20 +226,34 @@ impl<'a> Builder<'a> {
         }
         let entry = |(name, (last, common)): (&str, (&[String], Vec<&String>))| {
             let host = Host { last: self.text_list(last), common: self.text_list(common) };
-            Entry { word: self.text(name), value: self.out.push(host) }
+            (self.symbol(name), self.out.push(host))
         };
         lists.into_iter().map(entry).collect()
     }
 
+    fn symbol(&mut self, word: impl AsRef<[u8]>) -> Symbol {
+        let index = self.words.get_index_of(word.as_ref());
+        Symbol(
+            index.unwrap_or_else(|| self.words.insert_full(word.as_ref().into(), Cell::new(None)).0)
+                as u32,
+        )
+    }
+
     /// Stores each distinct word once.
-    fn text(&mut self, text: impl AsRef<[u8]>) -> Text {
-        let bytes = text.as_ref();
-        if let Some(&text) = self.texts.get(bytes) {
-            return text;
-        }
-        let text = self.out.text(bytes);
-        self.texts.insert(bytes.into(), text);
-        text
+    fn text(&mut self, word: impl AsRef<[u8]>) -> Text {
+        let Symbol(index) = self.symbol(&word);
+        store(&self.words[index as usize], &mut self.out, word.as_ref())
+    }
+
+    fn dict<T: Record>(&mut self, entries: &[(Symbol, Id<T>)]) -> Dict<T>
+    where
+        Entry<T>: Record,
+    {
+        let word =
+            |&(Symbol(index), value)| Some((&**self.words.get_index(index as usize)?.0, value));
+        self.out.dict(entries.iter().filter_map(word).collect(), |out, word| {
+            store(&self.words[word], out, word)
+        })
     }
 
     fn text_list(&mut self, texts: impl IntoIterator<Item: AsRef<[u8]>>) -> List<Text> {
@@ -227,4 +282,10 @@ impl<'a> Builder<'a> {
     fn push_unless_empty<T: Record + PartialEq>(&mut self, record: T) -> Id<T> {
         if record == T::default() { Id::NONE } else { self.out.push(record) }
     }
+}
+
+fn store(place: &Cell<Option<Text>>, out: &mut TableWriter, word: &[u8]) -> Text {
+    let text = place.get().unwrap_or_else(|| out.text(word));
+    place.set(Some(text));
+    text
 }

@@ -1,16 +1,16 @@
 //! Merging `program` and `launcher` declarations into one tree of subcommands.
 
 use std::{
-    cell::{Cell, RefCell},
+    cell::{Cell, OnceCell, RefCell},
     rc::Rc,
 };
 
 use execgate_runtime::tables::{
-    Dict, Entry, Id, OptionSpec, OptionTraits, Role, Runs, Style, Syntax, SyntaxTraits,
+    Dict, Id, OptionFilter, OptionSpec, OptionTraits, Role, Runs, Style, Syntax, SyntaxTraits,
 };
 use rustc_hash::FxHashMap;
 
-use super::Builder;
+use super::{Builder, Symbol};
 use crate::{
     diagnostic::Problem,
     model::{Program, ProgramOption, Word},
@@ -29,6 +29,7 @@ pub(super) struct Level {
     runs: Option<(Runs, u8)>,
     traits: SyntaxTraits,
     code_settings: Vec<Word>,
+    alias_filters: OnceCell<(OptionFilter, FxHashMap<Vec<u8>, OptionFilter>)>,
     /// Known once the level is written.
     written: Cell<(Id<Syntax>, Syntax)>,
     /// The options of this level and those that it inherits.
@@ -38,6 +39,43 @@ pub(super) struct Level {
 impl Level {
     pub fn subcommand(&self, name: &str) -> Option<&Self> {
         self.child_named.get(name).map(|&index| &self.children[index])
+    }
+
+    fn outline_below(&self) -> Vec<Outline<'_>> {
+        let outlines = self.children.iter().map(|child| Outline {
+            declared: (&child.names, &child.options, &child.code_settings),
+            settings: (child.operands, child.style, child.traits),
+            runs: child.runs,
+            below: child.outline_below(),
+        });
+        outlines.collect()
+    }
+
+    pub fn aliases(&self) -> &[String] {
+        &self.names
+    }
+
+    /// Admits every alias that the option `name`, given without dashes, has at this level or below.
+    pub fn alias_filter(&self, name: &[u8]) -> OptionFilter {
+        let (all, by_name) = self.alias_filters.get_or_init(|| {
+            let (mut all, mut by_name) = (OptionFilter::default(), FxHashMap::default());
+            let mut levels = vec![self];
+            while let Some(level) = levels.pop() {
+                if level.style.is_some_and(has_dashless_options) {
+                    all = OptionFilter::ALL;
+                }
+                for option in &level.options {
+                    for name in &option.names {
+                        let filter: &mut OptionFilter =
+                            by_name.entry(name.trim_start_matches('-').into()).or_default();
+                        *filter = filter.or(option.filter());
+                    }
+                }
+                levels.extend(&level.children);
+            }
+            (all, by_name)
+        });
+        all.or(by_name.get(name).copied().unwrap_or_default())
     }
 
     fn child(&mut self, aliases: &[String]) -> Result<&mut Self, String> {
@@ -117,7 +155,7 @@ pub(super) struct Place<'p>(Option<&'p Level>);
 
 impl PartialEq for Place<'_> {
     fn eq(&self, other: &Self) -> bool {
-        self.id() == other.id()
+        self.0.map(std::ptr::from_ref) == other.0.map(std::ptr::from_ref)
     }
 }
 
@@ -146,6 +184,10 @@ impl<'p> Place<'p> {
         self.written().1.own_operands
     }
 
+    pub fn level(self) -> Option<&'p Level> {
+        self.0
+    }
+
     pub fn subcommand(self, name: &str) -> Option<&'p Level> {
         self.0?.subcommand(name)
     }
@@ -160,16 +202,41 @@ impl<'p> Place<'p> {
     }
 }
 
+fn has_dashless_options(style: Style) -> bool {
+    matches!(style, Style::Shell | Style::Keywords | Style::Tar)
+}
+
+impl ProgramOption {
+    fn filter(&self) -> OptionFilter {
+        let filters = self
+            .names
+            .iter()
+            .map(|name| OptionFilter::of_name(name.trim_start_matches('-').as_bytes()));
+        filters.fold(OptionFilter::default(), OptionFilter::or)
+    }
+}
+
 /// Where one dash and two mean the same, names are filed with one.
 fn spelled(name: &str, style: Style) -> &str {
     if style == Style::Words && name.starts_with("--") { &name[1..] } else { name }
 }
 
+/// All that is declared about a subcommand, to compare it with another.
+#[derive(PartialEq, Eq, Hash)]
+struct Outline<'p> {
+    declared: (&'p [String], &'p [ProgramOption], &'p [Word]),
+    settings: (Option<[Role; 3]>, Option<Style>, SyntaxTraits),
+    runs: Option<(Runs, u8)>,
+    below: Vec<Self>,
+}
+
 /// What writing shares between levels: many have the same options.
 #[derive(Default)]
-struct Shared {
+struct Shared<'p> {
     specs: FxHashMap<ProgramOption, Id<OptionSpec>>,
-    dicts: FxHashMap<Vec<Entry<OptionSpec>>, Dict<OptionSpec>>,
+    dicts: FxHashMap<Vec<(Symbol, Id<OptionSpec>)>, Dict<OptionSpec>>,
+    /// By the record without its subcommands, and by what those are like.
+    levels: FxHashMap<(Syntax, Vec<Outline<'p>>), Id<Syntax>>,
 }
 
 impl Builder<'_> {
@@ -198,29 +265,29 @@ impl Builder<'_> {
         root
     }
 
-    pub(super) fn write_programs(&mut self, root: &Level) -> Dict<Syntax> {
+    pub(super) fn write_programs(&mut self, root: &Level) -> Vec<(Symbol, Id<Syntax>)> {
         self.write_children(root, true, &mut Shared::default())
     }
 
-    fn write_children(
+    fn write_children<'p>(
         &mut self,
-        parent: &Level,
+        parent: &'p Level,
         is_root: bool,
-        shared: &mut Shared,
-    ) -> Dict<Syntax> {
+        shared: &mut Shared<'p>,
+    ) -> Vec<(Symbol, Id<Syntax>)> {
         let mut entries = Vec::new();
         for level in &parent.children {
             let value = self.write_level(level, (!is_root).then_some(parent), shared);
-            entries.extend(level.names.iter().map(|name| Entry { word: self.text(name), value }));
+            entries.extend(level.names.iter().map(|name| (self.symbol(name), value)));
         }
-        self.out.dict(entries)
+        entries
     }
 
-    fn write_level(
+    fn write_level<'p>(
         &mut self,
-        level: &Level,
+        level: &'p Level,
         parent: Option<&Level>,
-        shared: &mut Shared,
+        shared: &mut Shared<'p>,
     ) -> Id<Syntax> {
         let style = level.style.unwrap_or(Place(parent).style());
         let inherited =
@@ -228,8 +295,18 @@ impl Builder<'_> {
         let [first_operand, operands, last_operand] = level.operands.unwrap_or_default();
         let (runs, own_operands) = level.runs.unwrap_or_default();
         let (mut entries, mut visible) = (Vec::new(), FxHashMap::default());
-        let mut traits = level.traits | SyntaxTraits::ACTS.when(level.runs.is_some());
-        for bit in [SyntaxTraits::ACTS, SyntaxTraits::READS, SyntaxTraits::SHORT_VALUES] {
+        let roles = [first_operand, operands, last_operand];
+        let always_acts = runs != Runs::Nothing || roles.iter().any(|role| role.acts());
+        let mut traits = level.traits
+            | SyntaxTraits::ACTS.when(always_acts)
+            | SyntaxTraits::READS.when(roles.iter().any(|role| role.is_read()));
+        let mut acts = if always_acts || has_dashless_options(style) {
+            OptionFilter::ALL
+        } else {
+            inherited.written().1.acts
+        };
+        for bit in [SyntaxTraits::HARMLESS_OPTIONS, SyntaxTraits::READS, SyntaxTraits::SHORT_VALUES]
+        {
             traits |= bit.when(inherited.has(bit));
         }
         for option in &level.options {
@@ -246,36 +323,28 @@ impl Builder<'_> {
             };
             for name in option.names.iter().map(|name| spelled(name, style)) {
                 if visible.insert(name.to_owned(), self.out.get(value)).is_none() {
-                    entries.push(Entry { word: self.text(name), value });
+                    entries.push((self.symbol(name), value));
                 }
                 traits |= SyntaxTraits::SHORT_VALUES
                     .when(name.len() == 2 && option.value != Role::Undeclared);
             }
-            traits |= traits_for(option.value)
-                | SyntaxTraits::ACTS
-                    .when(option.traits.has(OptionTraits::IN_PLACE | OptionTraits::UNREADABLE));
+            traits |= SyntaxTraits::READS.when(option.value.is_read())
+                | SyntaxTraits::HARMLESS_OPTIONS.when(option.traits.has(OptionTraits::HARMLESS));
+            if self.out.get(value).acts() {
+                acts = acts.or(option.filter());
+            }
         }
         let syntax = Syntax {
-            options: *shared
-                .dicts
-                .entry(entries)
-                .or_insert_with_key(|entries| self.out.dict(entries.clone())),
+            options: *shared.dicts.entry(entries).or_insert_with_key(|entries| self.dict(entries)),
             subcommands: Dict::default(),
-            names: if level.names.len() > 1 {
-                self.text_list(&level.names)
-            } else {
-                Default::default()
-            },
             inherits: inherited.id(),
             code_settings: if level.code_settings.is_empty() {
                 inherited.written().1.code_settings
             } else {
                 self.set_of(&level.code_settings)
             },
-            traits: traits
-                | traits_for(first_operand)
-                | traits_for(operands)
-                | traits_for(last_operand),
+            traits,
+            acts,
             first_operand,
             operands,
             last_operand,
@@ -283,23 +352,20 @@ impl Builder<'_> {
             runs,
             own_operands,
         };
-        let id = self.out.push(syntax);
+        let key = (syntax, level.outline_below());
+        let known = shared.levels.get(&key).copied();
+        let id = known.unwrap_or_else(|| self.out.push(syntax));
+        shared.levels.insert(key, id);
         level.written.set((id, syntax));
         let mut chain =
             inherited.0.map(|parent| parent.visible.borrow().clone()).unwrap_or_default();
         chain.push(visible.into());
         level.visible.replace(chain);
         let subcommands = self.write_children(level, false, shared);
-        self.out.replace(id, Syntax { subcommands, ..syntax });
+        if known.is_none() {
+            let subcommands = self.dict(&subcommands);
+            self.out.replace(id, Syntax { subcommands, ..syntax });
+        }
         id
-    }
-}
-
-/// Why a command with an argument of this role is worth scanning to its end.
-fn traits_for(role: Role) -> SyntaxTraits {
-    match role {
-        Role::Undeclared | Role::Text => SyntaxTraits::NONE,
-        Role::Read | Role::ReadTree | Role::Attachment | Role::Revision => SyntaxTraits::READS,
-        _ => SyntaxTraits::ACTS,
     }
 }

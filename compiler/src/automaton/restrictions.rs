@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use execgate_runtime::{
     shared::normalize_path,
-    tables::{Accept, Id, ItemTraits, OptionTraits, RuleRecord, SyntaxTraits},
+    tables::{Accept, Id, ItemTraits, OptionFilter, OptionTraits, RuleRecord, SyntaxTraits},
 };
 
 use super::{
@@ -23,6 +23,7 @@ use crate::model::{Choice, CommandRule, Word};
 struct Reading<'p> {
     steps: Vec<Step>,
     items: Vec<Draft>,
+    program: Option<&'p Level>,
     position: Position<'p>,
 }
 
@@ -76,7 +77,14 @@ impl Builder<'_> {
         for reading in readings {
             let (conditions, required) = self.conditions(rule, &reading.items);
             let needs = required.iter().map(|draft| self.needs(draft)).collect();
+            // A pattern for the program may fit any, with any aliases.
+            let is_named = pattern[0].iter().all(|word| word.literal().is_some());
+            let filters =
+                required.iter().filter(|_| is_named).map(|draft| draft.filter(reading.program));
+            let filter =
+                filters.min_by_key(|filter| filter.bits.count_ones()).unwrap_or(OptionFilter::ALL);
             out.push(Sequence {
+                filter,
                 needs,
                 ..Sequence::new(reading.steps, Accept { rule: id, conditions })
             });
@@ -106,13 +114,14 @@ impl Builder<'_> {
             if word.literal().is_some()
                 && self.rules.system_directories.iter().any(|system| system == folder)
             {
-                group(&mut groups, (place, false), Label::Word(self.text(name)));
+                group(&mut groups, (place, false), Label::Word(self.symbol(name)));
             }
         }
-        let paths: Step = Rc::from([Label::Word(self.text("/"))]);
+        let paths: Step = Rc::from([Label::Word(self.symbol("/"))]);
         let reading = |((place, is_path), labels): ((Place<'p>, bool), Vec<Label>)| Reading {
             steps: is_path.then(|| paths.clone()).into_iter().chain([labels.into()]).collect(),
             items: Vec::new(),
+            program: place.level(),
             position: Position {
                 place,
                 is_open: place.has(SyntaxTraits::HAS_SUBCOMMANDS),
@@ -162,7 +171,14 @@ impl Builder<'_> {
                 if count > 1 { 8 * (reading.items.len() + reading.steps.len()) } else { 0 };
             reading.position = position;
             if is_fixed {
-                reading.steps.push(self.step(words));
+                let levels = words
+                    .iter()
+                    .filter_map(|word| before.place.subcommand(word.literal()?))
+                    .filter(|_| before.is_open);
+                let aliases: Vec<_> =
+                    levels.flat_map(Level::aliases).cloned().map(Word::Literal).collect();
+                let unwritten = aliases.iter().filter(|alias| !words.contains(alias));
+                reading.steps.push(self.step(words.iter().copied().chain(unwritten)));
             } else {
                 if position.takes == Takes::Nothing
                     && words.iter().any(|word| self.after(before, word).1.takes == Takes::Maybe)

@@ -7,28 +7,28 @@
 use std::rc::Rc;
 
 use execgate_runtime::tables::{
-    Accept, Branches, Entry, FILED_PREFIX_LEN, Id, MAX_DICT_LEN, Pattern, PatternEdge, RuleRecord,
-    State, Text,
+    Accept, Branches, FILED_PREFIX_LEN, Id, MAX_DICT_LEN, OptionFilter, Pattern, PatternEdge,
+    RuleRecord, State,
 };
 use rustc_hash::FxHashMap;
 
-use super::{Builder, items::Needs};
+use super::{Builder, Symbol, items::Needs};
 use crate::model::Word;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Label {
-    Word(Text),
+    Word(Symbol),
     Pattern(Id<Pattern>),
     /// `**` in a path.
     AnyDepth,
 }
 
 impl Label {
-    pub fn order(self) -> (u8, u32, u32) {
+    pub fn order(self) -> (u8, u32) {
         match self {
-            Self::Word(text) => (0, text.first.index(), text.len),
-            Self::Pattern(id) => (1, id.index(), 0),
-            Self::AnyDepth => (2, 0, 0),
+            Self::Word(Symbol(index)) => (0, index),
+            Self::Pattern(id) => (1, id.index()),
+            Self::AnyDepth => (2, 0),
         }
     }
 }
@@ -42,13 +42,15 @@ pub(super) struct Sequence {
     pub accept: Accept,
     /// For a restriction: what else a command needs, of which one thing is enough to file it under.
     pub needs: Vec<Needs>,
+    /// For a restriction with needs: admits the commands that may meet them.
+    pub filter: OptionFilter,
     /// For a path restriction: the accept to list in the folders above it.
     pub beneath: Option<Accept>,
 }
 
 impl Sequence {
     pub fn new(steps: Vec<Step>, accept: Accept) -> Self {
-        Self { steps, accept, needs: Vec::new(), beneath: None }
+        Self { steps, accept, needs: Vec::new(), filter: OptionFilter::default(), beneath: None }
     }
 }
 
@@ -73,7 +75,7 @@ struct Trie<'s> {
 impl Builder<'_> {
     pub(super) fn label(&mut self, word: &Word) -> Label {
         match word {
-            Word::Literal(text) => Label::Word(self.text(text)),
+            Word::Literal(text) => Label::Word(self.symbol(text)),
             pattern => Label::Pattern(self.pattern(pattern)),
         }
     }
@@ -103,6 +105,7 @@ impl Builder<'_> {
     /// The root of the trie for `sequences`; `Id::NONE` if there are none.
     pub(super) fn trie(&mut self, sequences: &[Sequence], purpose: Purpose) -> Id<State> {
         if sequences.is_empty() {
+            self.last_edges.clear();
             return Id::NONE;
         }
         let mut trie = Trie { sequences, purpose, made: FxHashMap::default() };
@@ -202,7 +205,7 @@ impl Builder<'_> {
         let (mut words, mut patterns) = (Vec::new(), Vec::new());
         for &(label, target) in edges {
             match label {
-                Label::Word(word) => words.push(Entry { word, value: target }),
+                Label::Word(word) => words.push((word, target)),
                 Label::Pattern(pattern) => patterns.push(PatternEdge { pattern, target }),
                 Label::AnyDepth => branches.any_depth = target,
             }
@@ -218,6 +221,9 @@ impl Builder<'_> {
         patterns.sort_by_key(filed_under);
         branches.prefix_lengths =
             patterns.iter().fold(0, |lengths, edge| lengths | 1 << filed_under(edge).len());
+        let initials = patterns.iter().map(filed_under).filter(|prefix| prefix.len() > 1);
+        branches.initials =
+            initials.map(OptionFilter::of_name).fold(OptionFilter::default(), OptionFilter::or);
         branches.patterns = self.out.list(patterns);
         let state = State {
             decision: accepts
@@ -226,10 +232,11 @@ impl Builder<'_> {
                 .max()
                 .unwrap_or_default(),
             conditional: accepts.iter().any(|accept| accept.conditions.is_some()),
-            edges: self.out.dict(words),
+            edges: self.dict(&words),
             accepts: self.out.list(accepts),
             branches: self.push_unless_empty(branches),
         };
+        self.last_edges = words;
         self.out.push(state)
     }
 }

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     Exemption, Flaw,
-    shell::{Dialect, is_plain_option},
+    shell::{Dialect, Vocabulary, is_plain_option},
     word::{Span, Value},
 };
 
@@ -43,46 +43,47 @@ pub(super) enum Builtin {
     Unreadable,
 }
 
+#[rustfmt::skip]
+static BUILTINS: Vocabulary<Builtin> = {
+    use Builtin::*;
+    Vocabulary::new(&[
+        (b"cd", ChangeFolder), (b"pushd", ChangeFolder), (b"popd", PopFolder), (b"eval", Eval),
+        (b"trap", Trap), (b"alias", Alias), (b"command", Prefix), (b"builtin", Prefix),
+        (b"exec", Exec), (b"source", Source), (b".", Source), (b"exit", Exit), (b"break", Jump),
+        (b"continue", Jump), (b"return", Jump), (b"shift", Shift), (b"set", Set),
+        (b"shopt", Shopt), (b"let", Let), (b"export", Declare), (b"declare", Declare),
+        (b"typeset", Declare), (b"local", Declare), (b"readonly", Declare), (b"unset", Unset),
+        (b"read", Read), (b"mapfile", Mapfile), (b"readarray", Mapfile), (b"getopts", Getopts),
+        (b"printf", Printf), (b"test", Test), (b"[", Test), (b"wait", Wait),
+        (b"hash", Meddles(b"p")), (b"jobs", Meddles(b"x")), (b"compgen", Meddles(b"WCFV")),
+        (b"enable", Unreadable), (b"fc", Unreadable), (b"bind", Unreadable),
+        (b"complete", Unreadable),
+    ])
+};
+
+#[rustfmt::skip]
+static ZSH_BUILTINS: Vocabulary<Builtin> = {
+    use Builtin::*;
+    Vocabulary::new(&[
+        (b"chdir", ChangeFolder), (b"noglob", Prefix), (b"-", Prefix),
+        (b"print", Meddles(b"vPfzsSp")), (b"setopt", Unreadable), (b"unsetopt", Unreadable),
+        (b"emulate", Unreadable), (b"zmodload", Unreadable), (b"autoload", Unreadable),
+        (b"functions", Unreadable), (b"sched", Unreadable), (b"zstyle", Unreadable),
+        (b"zparseopts", Unreadable), (b"zformat", Unreadable), (b"zregexparse", Unreadable),
+        (b"integer", Unreadable), (b"float", Unreadable), (b"private", Unreadable),
+        (b"vared", Unreadable), (b"getln", Unreadable), (b"disable", Unreadable),
+        (b"unfunction", Unreadable), (b"unhash", Unreadable), (b"r", Unreadable),
+        (b"bye", Unreadable), (b"logout", Unreadable),
+    ])
+};
+
 impl Builtin {
-    #[inline]
+    #[inline(always)]
     pub fn named(name: &[u8], dialect: Dialect) -> Option<Self> {
-        Some(match name {
-            b"cd" | b"pushd" => Self::ChangeFolder,
-            b"popd" => Self::PopFolder,
-            b"eval" => Self::Eval,
-            b"trap" => Self::Trap,
-            b"alias" => Self::Alias,
-            b"command" | b"builtin" => Self::Prefix,
-            b"exec" => Self::Exec,
-            b"source" | b"." => Self::Source,
-            b"exit" => Self::Exit,
-            b"break" | b"continue" | b"return" => Self::Jump,
-            b"shift" => Self::Shift,
-            b"set" => Self::Set,
-            b"shopt" => Self::Shopt,
-            b"let" => Self::Let,
-            b"export" | b"declare" | b"typeset" | b"local" | b"readonly" => Self::Declare,
-            b"unset" => Self::Unset,
-            b"read" => Self::Read,
-            b"mapfile" | b"readarray" => Self::Mapfile,
-            b"getopts" => Self::Getopts,
-            b"printf" => Self::Printf,
-            b"test" | b"[" => Self::Test,
-            b"wait" => Self::Wait,
-            b"hash" => Self::Meddles(b"p"),
-            b"jobs" => Self::Meddles(b"x"),
-            b"compgen" => Self::Meddles(b"WCFV"),
-            b"enable" | b"fc" | b"bind" | b"complete" => Self::Unreadable,
-            _ if dialect == Dialect::Bash => return None,
-            b"chdir" => Self::ChangeFolder,
-            _ if dialect == Dialect::Sh => return None,
-            b"noglob" | b"-" => Self::Prefix,
-            b"print" => Self::Meddles(b"vPfzsSp"),
-            b"setopt" | b"unsetopt" | b"emulate" | b"zmodload" | b"autoload" | b"functions"
-            | b"sched" | b"zstyle" | b"zparseopts" | b"zformat" | b"zregexparse" | b"integer"
-            | b"float" | b"private" | b"vared" | b"getln" | b"disable" | b"unfunction"
-            | b"unhash" | b"r" | b"bye" | b"logout" => Self::Unreadable,
-            _ => return None,
+        BUILTINS.get(name).or_else(|| match dialect {
+            Dialect::Bash => None,
+            Dialect::Sh => (name == b"chdir").then_some(Self::ChangeFolder),
+            Dialect::Zsh => ZSH_BUILTINS.get(name),
         })
     }
 }

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     Exemption, Flaw, Policy, SegmentKind,
-    shell::{Dialect, Flags, Kind},
+    shell::{Dialect, Flags, Kind, Node},
     word::{Shape, Span, Value},
 };
 
@@ -63,7 +63,30 @@ pub(super) struct Trap {
 }
 
 impl Walker<'_> {
+    #[inline(always)]
     pub(super) fn simple(&mut self, index: usize) -> Flow {
+        let node = self.memory.tree.node(index);
+        let memory = &mut *self.memory;
+        let children = &memory.tree.nodes[index + 1..node.after as usize];
+        let start = memory.words.len();
+        let literals = children.iter().take_while(|child| child.kind == Kind::Literal);
+        memory.words.extend(literals.map(Node::value));
+        let words = Span::new(start, memory.words.len());
+        if words.len() == children.len() && !words.is_empty() {
+            return self.run(Call {
+                words,
+                assignments: 0,
+                source: node.source,
+                spelled: 0,
+                by: Caller::Shell,
+            });
+        }
+        memory.words.truncate(start);
+        self.expand_and_run(index)
+    }
+
+    #[inline(never)]
+    fn expand_and_run(&mut self, index: usize) -> Flow {
         let node = self.memory.tree.node(index);
         let base = self.memory.stack.len();
         let (mut next, end) = (index + 1, node.after as usize);

@@ -67,7 +67,7 @@ impl Walker<'_> {
     fn expand_joined(&mut self, index: usize) -> Value {
         let node = self.memory.tree.node(index);
         if node.kind == Kind::Literal {
-            return Value { text: node.text, source: node.source.start, shape: Shape::NONE };
+            return node.value();
         }
         let base = self.pieces(index);
         self.make_fields(Span::new(base, self.memory.pieces.len()), Splitting::Whole);

@@ -10,7 +10,7 @@ use crate::{
     Decision, Effect, Exemption, Flaw, SegmentKind, Shortfall, lookup,
     matcher::{Allowed, Hit, HitKind, Launched, Matcher, Place, Start},
     path,
-    tables::{Id, Key, Role, State, SyntaxTraits, Tables},
+    tables::{Id, Key, Program, Role, State, SyntaxTraits, Tables},
     word::{Shape, Span, Value},
 };
 
@@ -42,23 +42,24 @@ struct Opinion {
 impl Walker<'_> {
     /// Adds the segment for `call`, and queues what it launches. Gives how many of its words,
     /// from the program on, an allow spells out.
+    #[inline]
     pub(super) fn judge(&mut self, call: Call, exemption: Option<Exemption>) -> usize {
         let program = self.memory.words[call.argv().start as usize];
-        let name_len = path::basename(self.bytes(program.text)).len();
-        let name = Value::literal(program.text.skip(program.text.len() - name_len));
+        let has_path = program.key(&self.memory.tree.text).contains(b'/');
+        let name = if has_path { self.name_of(program) } else { program };
         let is_harmful = |&position: &usize| {
             let (name, _) =
                 self.split_assignment(self.memory.words[call.words.start as usize + position]);
             !self.is_harmless(self.bytes(name), Reach::Exported)
         };
         let harmful = (call.spelled..call.assignments).find(is_harmful);
-        let subject = Subject { call, name, has_path: name_len < program.text.len(), harmful };
+        let subject = Subject { call, name, has_path, harmful };
         let mut segment = self.segment(SegmentKind::Command, call.source, call.words);
         let (mut opinion, launches) = (Opinion::default(), self.memory.launches.len());
         for layer in 0..self.layers.len() {
-            self.consult(layer, subject, &mut opinion, launches);
+            self.consult(layer, &subject, &mut opinion, launches);
         }
-        let allowed = opinion.allowed;
+        let allowed = &opinion.allowed;
         let exemption = exemption.or(opinion.is_harmless_launcher.then_some(Exemption::Launcher));
         let exemption = exemption
             .filter(|_| harmful.is_none())
@@ -84,6 +85,12 @@ impl Walker<'_> {
         allowed.spelled.max(call.spelled.saturating_sub(call.assignments))
     }
 
+    fn name_of(&self, program: Value) -> Value {
+        let len = path::basename(self.bytes(program.text)).len();
+        Value::literal(program.text.skip(program.text.len() - len))
+    }
+
+    #[cold]
     fn judge_as_cd(&mut self, folder: Value, source: Span) {
         let start = self.memory.words.len();
         self.memory.words.extend([self.constant(11..13, Shape::NONE), folder]);
@@ -116,104 +123,124 @@ impl Walker<'_> {
         }
     }
 
-    #[inline]
-    fn consult(&mut self, layer: usize, subject: Subject, opinion: &mut Opinion, launches: usize) {
+    #[inline(always)]
+    fn consult(&mut self, layer: usize, subject: &Subject, opinion: &mut Opinion, launches: usize) {
         let (tables, argv) = (&self.layers[layer].tables, subject.call.argv());
-        let is_fed = self.scope.input == Input::Script;
-        let mut folders = self.folders();
+        let (is_fed, mut folders) = (self.scope.input == Input::Script, self.folders());
+        let path = subject.has_path.then(|| self.trusts_path(tables, subject));
         let mut matcher = self.matcher(layer, argv, folders);
-        matcher.begin(tables.find(tables.root.programs, &subject.name.key(matcher.text)));
-        let scan = &matcher.buffers.scan;
-        let may_read =
-            scan.syntax.traits.has(SyntaxTraits::READS) || scan.syntax.operands == Role::Undeclared;
-        let acts = scan.acts || scan.syntax.traits.has(SyntaxTraits::ACTS);
-        let names_files = acts || may_read && tables.root.reads.is_some() || is_fed;
-        let mut unsets_harmful = false;
-        if names_files {
-            matcher.scan_all();
-            if matcher.buffers.scan.acts {
-                (folders, unsets_harmful) = self.follow_options(layer, argv, opinion);
-            }
+        let program =
+            tables.get(tables.find(tables.root.programs, &subject.name.key(matcher.text)));
+        matcher.begin(program.syntax);
+        let may_act = matcher.plain_level(program.syntax).is_none_or(|level| {
+            let syntax = tables.get(level);
+            let may_read =
+                syntax.traits.has(SyntaxTraits::READS) || syntax.operands == Role::Undeclared;
+            may_read && tables.root.reads.is_some() || is_fed || matcher.may_have(syntax.acts)
+        });
+        if may_act {
+            folders = self.follow_arguments(layer, argv, opinion, launches, path != Some(false));
         }
-        let trusts_path = !subject.has_path || self.trusts_path(tables, subject);
         let blocker = subject.harmful.map(|_| Shortfall::Variable);
-        let start = Start { state: tables.root.literal, blocker, trusts_path };
-        self.match_rules(layer, subject, tables.root.restrictions, start, folders, opinion);
-        if acts {
-            let is_harmless = self.queue_launches(layer, argv, folders, launches);
-            opinion.is_harmless_launcher |= is_harmless && trusts_path && !unsets_harmful;
-        }
-        if names_files {
-            let names_file = self.check_operands(layer, argv, folders, launches);
-            opinion.nibbles |=
-                !names_file && self.memory.buffers.scan.syntax.traits.has(SyntaxTraits::NIBBLES);
-        }
+        let start = Start { state: tables.root.literal, named: program.literal, blocker, path };
+        self.match_rules(
+            layer,
+            subject,
+            (tables.root.restrictions, program),
+            start,
+            folders,
+            opinion,
+        );
         if tables.root.folded.is_some() {
-            let subject = self.folded(subject);
-            let mut matcher = self.matcher(layer, subject.call.argv(), folders);
-            matcher.begin(tables.find(tables.root.programs, &subject.name.key(matcher.text)));
-            let start = Start { state: tables.root.folded, ..start };
-            self.match_rules(
-                layer,
-                subject,
-                tables.root.folded_restrictions,
-                start,
-                folders,
-                opinion,
-            );
+            self.consult_folded(layer, subject, start, folders, opinion);
         }
     }
 
-    /// Walks a layer's restriction trie and its word-for-word trie.
-    #[inline]
-    fn match_rules(
+    /// Scans the arguments for folders, files and what is launched. Gives the command's folders.
+    #[inline(never)]
+    fn follow_arguments(
         &mut self,
         layer: usize,
-        subject: Subject,
-        restrictions: Id<State>,
+        argv: Span,
+        opinion: &mut Opinion,
+        launches: usize,
+        is_trusted: bool,
+    ) -> Span {
+        let (mut folders, mut unsets_harmful) = (self.folders(), false);
+        self.matcher(layer, argv, folders).scan_all();
+        let scan = &self.memory.buffers.scan;
+        let traits = scan.syntax.traits;
+        let acts = scan.acts || traits.has(SyntaxTraits::ACTS);
+        if scan.acts {
+            (folders, unsets_harmful) = self.follow_options(layer, argv, opinion);
+        }
+        if acts {
+            let is_harmless = self.queue_launches(layer, argv, folders, launches);
+            opinion.is_harmless_launcher |= is_harmless && is_trusted && !unsets_harmful;
+        }
+        if acts
+            || self.layers[layer].tables.root.reads.is_some()
+            || self.scope.input == Input::Script
+        {
+            let names_file = self.check_operands(layer, argv, folders, launches);
+            opinion.nibbles |= !names_file && traits.has(SyntaxTraits::NIBBLES);
+        }
+        folders
+    }
+
+    #[cold]
+    fn consult_folded(
+        &mut self,
+        layer: usize,
+        subject: &Subject,
         start: Start,
         folders: Span,
         opinion: &mut Opinion,
     ) {
-        let call = subject.call;
-        let mut allowed = Allowed { miss: None, ..opinion.allowed };
+        let (tables, subject) = (&self.layers[layer].tables, self.folded(subject));
+        let mut matcher = self.matcher(layer, subject.call.argv(), folders);
+        let (name, root) = (subject.name.key(matcher.text), tables.root);
+        matcher.begin(tables.get(tables.find(root.programs, &name)).syntax);
+        let program = Program {
+            restrictions: tables.step(root.folded_restrictions, &name),
+            ..Program::default()
+        };
+        let start = Start { state: root.folded, named: tables.step(root.folded, &name), ..start };
+        self.match_rules(
+            layer,
+            &subject,
+            (root.folded_restrictions, program),
+            start,
+            folders,
+            opinion,
+        );
+    }
+
+    /// Walks a layer's restriction trie, given with the program's place in it, and its word-for-word trie.
+    #[inline(always)]
+    fn match_rules(
+        &mut self,
+        layer: usize,
+        subject: &Subject,
+        (root, program): (Id<State>, Program),
+        start: Start,
+        folders: Span,
+        opinion: &mut Opinion,
+    ) {
+        let call = &subject.call;
         let mut matcher = self.matcher(layer, call.argv(), folders);
-        if restrictions.is_some() {
-            matcher.walk_restrictions(
-                restrictions,
-                &subject.name.key(matcher.text),
-                subject.has_path,
-            );
+        let tables = matcher.tables;
+        if subject.has_path
+            || tables.root.restricts_by_pattern
+            || matcher.may_be_restricted(program.restrictions)
+        {
+            matcher.walk_restrictions(root, &subject.name.key(matcher.text), subject.has_path);
         }
-        matcher.walk_literally(start, subject.has_path, &mut allowed);
-        // A rule may spell out the last assignments, or all of them.
-        for first in call.assignments.saturating_sub(MAX_SPELLED_ASSIGNMENTS)..call.assignments {
-            let tables = &self.layers[layer].tables;
-            let words = call.words.take(call.assignments).skip(first).of(&self.memory.words);
-            let mut state = start.state;
-            for word in words.iter().map(|word| word.word(&self.memory.tree.text)) {
-                let patterns = tables.iter(tables.get(tables.get(state).branches).patterns);
-                let by_pattern = patterns.filter(|edge| {
-                    tables.text(tables.get(edge.pattern).prefix).contains(&b'=')
-                        && tables.pattern_must_match(edge.pattern, word)
-                });
-                let by_text = word
-                    .known()
-                    .map(|text| tables.step(state, &Key::new(text)))
-                    .filter(|state| state.is_some());
-                state = by_text.or(by_pattern.map(|edge| edge.target).next()).unwrap_or_default();
-            }
-            if state.is_some() {
-                let blocker =
-                    start.blocker.filter(|_| subject.harmful.is_none_or(|harmful| harmful < first));
-                self.matcher(layer, call.argv(), folders).walk_literally(
-                    Start { state, blocker, ..start },
-                    subject.has_path,
-                    &mut allowed,
-                );
-            }
+        matcher.walk_literally(start, &mut opinion.allowed);
+        if call.assignments > 0 {
+            self.match_assignments(layer, subject, start, folders, &mut opinion.allowed);
         }
-        if let Some((rule, shortfall, word)) = allowed.miss {
+        if let Some((rule, shortfall, word)) = opinion.allowed.miss.take() {
             let position = match shortfall {
                 Shortfall::Variable => subject.harmful,
                 _ => word.map(|word| word + call.assignments),
@@ -223,7 +250,47 @@ impl Walker<'_> {
             opinion.miss =
                 Some(Hit { layer: layer as u32, rule, kind: HitKind::Missed(shortfall), cause });
         }
-        opinion.allowed = allowed;
+    }
+
+    /// A rule may spell out the last assignments, or all of them.
+    #[inline(never)]
+    fn match_assignments(
+        &mut self,
+        layer: usize,
+        subject: &Subject,
+        start: Start,
+        folders: Span,
+        allowed: &mut Allowed,
+    ) {
+        let (tables, call) = (&self.layers[layer].tables, subject.call);
+        for first in call.assignments.saturating_sub(MAX_SPELLED_ASSIGNMENTS)..call.assignments {
+            let text = &self.memory.tree.text;
+            let words = call.words.take(call.assignments).skip(first).of(&self.memory.words);
+            let mut state = start.state;
+            for word in words.iter().map(|word| word.word(text)) {
+                let mut patterns = tables.iter(tables.get(tables.get(state).branches).patterns);
+                let by_pattern = patterns.find(|edge| {
+                    tables.text(tables.get(edge.pattern).prefix).contains(&b'=')
+                        && tables.pattern_must_match(edge.pattern, word)
+                });
+                let by_text = word
+                    .known()
+                    .map(|text| tables.step(state, &Key::new(text)))
+                    .filter(|state| state.is_some());
+                state = by_text.or(by_pattern.map(|edge| edge.target)).unwrap_or_default();
+            }
+            if state.is_some() {
+                let blocker =
+                    start.blocker.filter(|_| subject.harmful.is_none_or(|harmful| harmful < first));
+                let start = Start {
+                    state,
+                    named: tables.step(state, &subject.name.key(text)),
+                    blocker,
+                    ..start
+                };
+                self.matcher(layer, call.argv(), folders).walk_literally(start, allowed);
+            }
+        }
     }
 
     /// The command's folders after its options, and whether one of them unsets a harmful variable.
@@ -249,7 +316,7 @@ impl Walker<'_> {
     }
 
     /// Whether the program's path is in every list for its name, or with no list, in a system directory.
-    fn trusts_path(&self, tables: &Tables, subject: Subject) -> bool {
+    fn trusts_path(&self, tables: &Tables, subject: &Subject) -> bool {
         let program = self.memory.words[subject.call.argv().start as usize];
         let (path, name) = (self.bytes(program.text), subject.name.key(&self.memory.tree.text));
         let lists = self
@@ -287,7 +354,7 @@ impl Walker<'_> {
     }
 
     /// The command as `canonical_matching` rules see it.
-    fn folded(&mut self, subject: Subject) -> Subject {
+    fn folded(&mut self, subject: &Subject) -> Subject {
         let start = self.memory.words.len();
         for position in subject.call.words.range() {
             let value = self.memory.words[position];
@@ -301,8 +368,10 @@ impl Walker<'_> {
             self.memory.words.push(Value { text, ..value });
         }
         let call = Call { words: Span::new(start, self.memory.words.len()), ..subject.call };
-        let program = self.memory.words[call.argv().start as usize].text;
-        let name = program.skip(program.len() - path::basename(self.bytes(program)).len());
-        Subject { call, name: Value::literal(name), ..subject }
+        Subject {
+            call,
+            name: self.name_of(self.memory.words[call.argv().start as usize]),
+            ..*subject
+        }
     }
 }

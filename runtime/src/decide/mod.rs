@@ -289,7 +289,7 @@ impl Walker<'_> {
     }
 
     /// Adds a segment, made as strict as its restrictions.
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, mut segment: SegmentRecord) {
         let memory = &mut *self.memory;
         segment.hits.end = memory.hits.len() as u32;
@@ -321,6 +321,7 @@ impl Walker<'_> {
     }
 
     /// Adds a segment that needs no rule.
+    #[inline(never)]
     fn add_local(&mut self, kind: SegmentKind, source: Span, word: Value) {
         let segment = self.segment_for(kind, source, word);
         self.add(SegmentRecord { exemption: Some(Exemption::Local), ..segment });

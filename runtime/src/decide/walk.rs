@@ -92,7 +92,7 @@ impl Walker<'_> {
     }
 
     /// Follows the pipeline at `next`, and gives what joins it to the one after.
-    #[inline]
+    #[inline(always)]
     fn pipeline(&mut self, next: &mut usize, end: usize) -> (Flow, Join) {
         let (entry, input) = (self.flow, self.scope.input);
         let is_negated = self.memory.tree.nodes[*next].flags.has(Flags::NEGATED);
@@ -119,7 +119,7 @@ impl Walker<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn command(&mut self, index: usize) -> Flow {
         if self.memory.tree.nodes[index].kind == Kind::Simple {
             self.simple(index)

@@ -7,33 +7,35 @@ use super::{
 };
 use crate::{
     Effect, Shortfall, path,
-    tables::{Accept, Id, Key, OptionTraits, PatternEdge, Role, RuleRecord, RuleTraits, State},
+    tables::{
+        Accept, Id, OptionTraits, PatternEdge, Role, RuleRecord, RuleTraits, State, SyntaxTraits,
+    },
 };
 
 /// More ways through the trie than this are not followed, which can only lose an allow.
 const MAX_THREADS: usize = 4096;
 
-/// What is wrong already, so that any allow further on is only a near miss.
-type Blocker = Option<(Shortfall, usize)>;
-
 /// Where the walk stands before the program's name.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Start {
     pub state: Id<State>,
+    /// Where the literal edge for the program's name, without any folder, leads from there.
+    pub named: Id<State>,
     /// Why no allow can hold, if there is such a reason.
     pub blocker: Option<Shortfall>,
-    /// The program is a path that may stand for its bare name.
-    pub trusts_path: bool,
+    /// If the program is a path: whether it may stand for its bare name.
+    pub path: Option<bool>,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Thread {
     state: Id<State>,
-    next: usize,
+    next: u32,
     /// The words passed over, as bits.
     passed: u64,
     passed_folder: bool,
-    blocker: Blocker,
+    /// What is wrong already, so that any allow further on is only a near miss, and at which word.
+    blocker: Option<(Shortfall, u8)>,
 }
 
 /// What the allows of one command amount to.
@@ -51,72 +53,101 @@ pub(crate) struct Allowed {
 
 impl Matcher<'_> {
     /// Adds the rules that match word for word, and notes the allows in `allowed`.
-    #[inline]
-    pub fn walk_literally(&mut self, start: Start, has_path: bool, allowed: &mut Allowed) {
-        let blocker = start.blocker.map(|shortfall| (shortfall, usize::MAX));
+    #[inline(always)]
+    pub fn walk_literally(&mut self, start: Start, allowed: &mut Allowed) {
+        let blocker = start.blocker.map(|shortfall| (shortfall, 0));
         let mut thread =
-            Thread { state: start.state, next: 0, passed: 0, passed_folder: false, blocker };
-        self.buffers.allow_threads.clear();
-        if has_path {
-            let blocker = blocker.or((!start.trusts_path).then_some((Shortfall::ProgramPath, 0)));
-            let name = Key::new(path::basename(self.word(0).bytes));
-            let threads = &mut self.buffers.allow_threads;
-            self.tables.follow(start.state, &name, |state| {
-                threads.push(Thread { state, next: 1, blocker, ..thread })
-            });
+            Thread { state: start.named, next: 1, passed: 0, passed_folder: false, blocker };
+        if start.path.is_some() || self.tables.get(start.state).branches.is_some() {
+            thread = self.other_starts(start, thread);
         }
         for _ in 0..MAX_THREADS {
             self.follow_thread(thread, allowed);
             match self.buffers.allow_threads.pop() {
                 Some(next) => thread = next,
-                None => break,
+                None => return,
             }
+        }
+        self.buffers.allow_threads.clear();
+    }
+
+    /// Starts the threads for a program's whole path, and for patterns that fit its name.
+    #[inline(never)]
+    fn other_starts(&mut self, start: Start, mut thread: Thread) -> Thread {
+        let name = path::basename(self.word(0).bytes);
+        let threads = &mut self.buffers.allow_threads;
+        if let Some(is_trusted) = start.path {
+            threads.extend(self.words[0].is_literal().then_some(Thread {
+                state: start.state,
+                next: 0,
+                ..thread
+            }));
+            thread.blocker =
+                thread.blocker.or((!is_trusted).then_some((Shortfall::ProgramPath, 0)));
+        }
+        let branches = self.tables.get(start.state).branches;
+        self.tables
+            .follow_patterns(branches, name, |state| threads.push(Thread { state, ..thread }));
+        thread
+    }
+
+    #[inline(always)]
+    fn follow_thread(&mut self, mut thread: Thread, allowed: &mut Allowed) {
+        let tables = self.tables;
+        // A thread that has just passed over a word has seen its state's rules.
+        let mut is_new = thread.passed.checked_ilog2().is_none_or(|last| last + 1 < thread.next);
+        while thread.state.is_some() {
+            let accepts = tables.get(thread.state).accepts;
+            for position in 0..if is_new { accepts.len } else { 0 } {
+                self.weigh(tables.get(accepts.at(position)), &thread, allowed);
+            }
+            let State { edges, branches, .. } = tables.get(thread.state);
+            let at = thread.next as usize;
+            if edges.entries.is_empty() && branches.is_none() || at == self.words.len() {
+                return;
+            }
+            thread.state = match self.plain_word(at) {
+                Some(key) if branches.is_none() => tables.find(edges, &key),
+                _ => self.branch(thread),
+            };
+            (thread.next, is_new) = (thread.next + 1, true);
         }
     }
 
-    #[inline]
-    fn follow_thread(&mut self, mut thread: Thread, allowed: &mut Allowed) {
-        let tables = self.tables;
-        while thread.state.is_some() {
-            let state = tables.get(thread.state);
-            // A thread that has just passed over a word has seen this state's rules.
-            if thread.next > 0 && (thread.next > 64 || thread.passed >> (thread.next - 1) & 1 == 0)
-            {
-                for accept in tables.iter(state.accepts) {
-                    self.weigh(accept, thread, allowed);
-                }
-            }
-            let Some(&value) = self.words.get(thread.next) else { return };
-            if state.edges.entries.is_empty() && state.branches.is_none() {
-                return;
-            }
-            let word = value.word(self.text);
-            if thread.next > 0 && word.bytes.first() == Some(&b'-') {
-                self.pass_over_option(thread);
-            }
-            thread.next += 1;
-            let threads = &mut self.buffers.allow_threads;
-            if value.is_literal() {
-                if state.branches.is_some() {
-                    tables.follow_patterns(state.branches, word.bytes, |state| {
-                        threads.push(Thread { state, ..thread })
-                    });
-                }
-                thread.state = tables.find(state.edges, &value.key(self.text));
-            } else {
-                let fits = |edge: &PatternEdge| {
-                    !value.is_many() && tables.pattern_must_match(edge.pattern, word)
-                };
-                let edges = tables.iter(tables.get(state.branches).patterns).filter(fits);
-                threads.extend(edges.map(|edge| Thread { state: edge.target, ..thread }));
-                return;
-            }
+    /// Starts a thread for each way on but the literal edge, and gives that one.
+    #[inline(never)]
+    fn branch(&mut self, mut thread: Thread) -> Id<State> {
+        let (tables, value) = (self.tables, self.words[thread.next as usize]);
+        let (state, word) = (tables.get(thread.state), value.word(self.text));
+        if thread.next > 0 && word.bytes.first() == Some(&b'-') {
+            self.pass_over_option(thread);
         }
+        thread.next += 1;
+        let threads = &mut self.buffers.allow_threads;
+        if value.is_literal() {
+            if state.branches.is_some() {
+                tables.follow_patterns(state.branches, word.bytes, |state| {
+                    threads.push(Thread { state, ..thread })
+                });
+            }
+            return tables.find(state.edges, &value.key(self.text));
+        }
+        let fits =
+            |edge: &PatternEdge| !value.is_many() && tables.pattern_must_match(edge.pattern, word);
+        let edges = tables.iter(tables.get(state.branches).patterns).filter(fits);
+        threads.extend(edges.map(|edge| Thread { state: edge.target, ..thread }));
+        Id::NONE
     }
 
     /// Starts a thread that leaves out the option at `thread.next`, with its value.
     fn pass_over_option(&mut self, mut thread: Thread) {
-        let word = thread.next;
+        let word = thread.next as usize;
+        self.settle();
+        if word >= self.buffers.scan.level_start
+            && !self.buffers.scan.syntax.traits.has(SyntaxTraits::HARMLESS_OPTIONS)
+        {
+            return;
+        }
         let mut index =
             self.buffers.scan.arguments.partition_point(|argument| (argument.word as usize) < word);
         let (mut is_harmless, mut end) = (true, word);
@@ -145,14 +176,14 @@ impl Matcher<'_> {
         }
         thread.passed |= (word..end).fold(0, |bits, word| bits | 1 << word);
         thread.blocker =
-            thread.blocker.or((!is_harmless).then_some((Shortfall::GlobalOption, word)));
-        self.buffers.allow_threads.push(Thread { next: end, ..thread });
+            thread.blocker.or((!is_harmless).then_some((Shortfall::GlobalOption, word as u8)));
+        self.buffers.allow_threads.push(Thread { next: end as u32, ..thread });
     }
 
-    #[inline]
-    fn weigh(&mut self, accept: Accept, thread: Thread, allowed: &mut Allowed) {
+    #[inline(always)]
+    fn weigh(&mut self, accept: Accept, thread: &Thread, allowed: &mut Allowed) {
         let rule = self.tables.get(accept.rule);
-        let later = Later { from: thread.next, passed: thread.passed };
+        let later = Later { from: thread.next as usize, passed: thread.passed };
         if rule.decision.restricts() {
             // Every other spelling is for the restriction trie to find.
             if thread.passed == 0 {
@@ -171,7 +202,7 @@ impl Matcher<'_> {
         }
         let effect = rule.traits.has(RuleTraits::EFFECT_DECLARED).then_some(rule.effect);
         let shortfall = if let Some((shortfall, word)) = thread.blocker {
-            Some((shortfall, Some(word)))
+            Some((shortfall, Some(usize::from(word))))
         } else if effect > Some(Effect::Read) && !self.in_workspace() {
             Some((Shortfall::OutsideWorkspace, None))
         } else if accept.conditions.is_some() {
@@ -183,7 +214,7 @@ impl Matcher<'_> {
             allowed.miss = Some((accept.rule, shortfall, word));
             return;
         }
-        allowed.spelled = allowed.spelled.max(thread.next);
+        allowed.spelled = allowed.spelled.max(thread.next as usize);
         allowed.effect = allowed.effect.max(effect);
         allowed.in_place |= !thread.passed_folder;
         self.hit(

@@ -21,7 +21,7 @@ pub(crate) use scan::Scan;
 use crate::{
     Shortfall,
     context::Anchors,
-    tables::{Accept, Id, RuleRecord, Tables},
+    tables::{Accept, Id, Key, OptionFilter, RuleRecord, Tables},
     word::{Span, Value, Word},
 };
 
@@ -78,6 +78,19 @@ impl<'a> Matcher<'a> {
     #[inline]
     fn word(&self, index: usize) -> Word<'a> {
         self.words[index].word(self.text)
+    }
+
+    /// Whether the command may have an option that `filter` is for.
+    #[inline]
+    pub fn may_have(&self, filter: OptionFilter) -> bool {
+        filter.admits(|| OptionFilter::of_arguments(&self.words[1..], self.text))
+    }
+
+    /// The word at `index`, if it is known and is no option.
+    #[inline(always)]
+    fn plain_word(&self, index: usize) -> Option<Key<'a>> {
+        let key = self.words.get(index).filter(|word| word.is_literal())?.key(self.text);
+        (key.bytes.first() != Some(&b'-')).then_some(key)
     }
 
     fn in_workspace(&self) -> bool {

@@ -150,8 +150,8 @@ impl Matcher<'_> {
                     || fits_patterns && tables.set_must_contain(set, form);
                 let may_be = !form.is_literal()
                     && tables
-                        .iter(tables.with_prefix(edges, form.prefix()))
-                        .any(|edge| form.may_be(tables.text(edge.word)));
+                        .entries(tables.with_prefix(edges, form.prefix()))
+                        .any(|(text, _)| form.may_be(text));
                 best = best
                     .max(Presence::Recognised.when(found && is_exact))
                     .max(Presence::Possible.when(found || may_be));

@@ -10,7 +10,7 @@ use super::{
     scan::{Argument, Kind, Marks},
 };
 use crate::{
-    tables::{Accept, Branches, Id, Key, State, Tables},
+    tables::{Accept, Branches, Id, Key, OptionFilter, State, Tables},
     word::{ANY, Shape, Word},
 };
 
@@ -59,8 +59,31 @@ impl Candidates<'_> {
 }
 
 impl Matcher<'_> {
+    /// Whether any restriction from `state`, which follows the program's name, can
+    /// match. Most commands leave the trie by plain words, with no need to scan them.
+    #[inline(always)]
+    pub fn may_be_restricted(&self, mut state: Id<State>) -> bool {
+        let mut next = 1;
+        while state.is_some() {
+            let State { edges, accepts, branches, .. } = self.tables.get(state);
+            let branches = self.tables.get(branches);
+            if !accepts.is_empty() || self.may_have(branches.filter) {
+                return true;
+            }
+            if edges.entries.is_empty() && branches.patterns.is_empty() || next == self.words.len()
+            {
+                return false;
+            }
+            let Some(key) = self.plain_word(next).filter(|_| branches.patterns.is_empty()) else {
+                return true;
+            };
+            (state, next) = (self.tables.find(edges, &key), next + 1);
+        }
+        false
+    }
+
     /// Adds the restrictions under `root` that the command matches, or may match.
-    #[inline]
+    #[inline(never)]
     pub fn walk_restrictions(&mut self, root: Id<State>, name: &Key<'_>, has_path: bool) {
         let tables = self.tables;
         let threads = &mut self.buffers.restrict_threads;
@@ -102,11 +125,6 @@ impl Matcher<'_> {
         let (tables, at) = (self.tables, argument.word as usize);
         let (value, word) = (self.words[at], self.word(at));
         let waiting = self.buffers.restrict_threads.len();
-        let aliases = if argument.marks.has(Marks::SUBCOMMAND) {
-            tables.get(argument.level).names
-        } else {
-            Default::default()
-        };
         let mut position = 0;
         // A word that stands for many moves the threads that it starts, too.
         while position < if value.is_many() { self.buffers.restrict_threads.len() } else { waiting }
@@ -127,11 +145,6 @@ impl Matcher<'_> {
                 tables.follow(thread.state, &value.key(self.text), |state| {
                     reach(state, thread.guess)
                 });
-                for alias in tables.iter(aliases).filter(|_| aliases.len > 1) {
-                    tables.follow(thread.state, &Key::new(tables.text(alias)), |state| {
-                        reach(state, thread.guess)
-                    });
-                }
                 true
             } else {
                 let patterns = tables.get(tables.get(thread.state).branches).patterns;
@@ -179,7 +192,9 @@ impl Matcher<'_> {
             for accept in self.tables.iter(state.accepts) {
                 self.try_restriction(accept, thread, later);
             }
-            if branches.by_option.is_some() || branches.by_word.is_some() {
+            if self.may_have(branches.filter)
+                || thread.guess.is_some() && branches.filter != OptionFilter::default()
+            {
                 self.try_indexed(branches, thread, later);
             }
             let threads = &mut self.buffers.restrict_threads;

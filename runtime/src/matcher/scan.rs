@@ -2,7 +2,10 @@
 
 use super::Matcher;
 use crate::{
-    tables::{Id, Key, OptionSpec, OptionTraits, Role, Style, Syntax, SyntaxTraits, wire::bits},
+    tables::{
+        Id, Key, OptionFilter, OptionSpec, OptionTraits, Role, Style, Syntax, SyntaxTraits,
+        wire::bits,
+    },
     word::{Shape, Span, Value},
 };
 
@@ -40,10 +43,8 @@ bits! {
         ABBREVIATES = 5,
         /// One dash and two mean the same.
         ANY_DASHES = 6,
-        /// An operand in the place of a subcommand.
-        SUBCOMMAND = 7,
         /// An option named by one letter.
-        LETTER = 8,
+        LETTER = 7,
     }
 }
 
@@ -56,7 +57,7 @@ pub(super) struct Argument {
     pub name: Span,
     pub value: Option<Value>,
     pub spec: Id<OptionSpec>,
-    /// The level that the word is read at; for a known subcommand, the level it opens.
+    /// The level that the word is read at.
     pub level: Id<Syntax>,
     /// The level that an option is confined to, if any.
     pub scope: Id<Syntax>,
@@ -65,6 +66,7 @@ pub(super) struct Argument {
 #[derive(Debug, Default)]
 pub(crate) struct Scan {
     pub(super) arguments: Vec<Argument>,
+    /// The index of the next word; 0 before the start.
     next: usize,
     pub(super) level: Id<Syntax>,
     pub syntax: Syntax,
@@ -79,21 +81,34 @@ pub(crate) struct Scan {
     pub(super) level_start: usize,
     /// The traits of every option so far.
     pub(super) seen: OptionTraits,
-    /// Some option so far launches code, changes folder or names a file.
+    /// Something so far may launch code, change folder or write a file.
     pub acts: bool,
 }
 
 impl Matcher<'_> {
-    /// Starts on a program with this syntax, and reads up to its last subcommand.
+    /// Starts on a program with this syntax. Nothing is read until it is asked for.
     #[inline]
     pub fn begin(&mut self, syntax: Id<Syntax>) {
         let scan = &mut self.buffers.scan;
         scan.arguments.clear();
-        (scan.next, scan.sure_operands) = (1, 0);
-        (scan.options_ended, scan.acts, scan.seen) = (false, false, OptionTraits::NONE);
-        (scan.next_marks, scan.lasting_marks) = (Marks::NONE, Marks::NONE);
-        self.enter(syntax);
-        while !self.buffers.scan.settled && self.scan_word() {}
+        (scan.next, scan.level) = (0, syntax);
+    }
+
+    /// The syntax of the last subcommand, unless an option or an unknown word comes before it.
+    #[inline]
+    pub fn plain_level(&self, mut level: Id<Syntax>) -> Option<Id<Syntax>> {
+        let mut next = 1;
+        loop {
+            let syntax = self.tables.get(level);
+            if !syntax.traits.has(SyntaxTraits::HAS_SUBCOMMANDS) || next == self.words.len() {
+                return Some(level);
+            }
+            let found = self.tables.find(syntax.subcommands, &self.plain_word(next)?);
+            if found.is_none() && !syntax.traits.has(SyntaxTraits::SEPARATE_OPTIONS) {
+                return Some(level);
+            }
+            (level, next) = (found, next + 1);
+        }
     }
 
     #[inline]
@@ -101,6 +116,11 @@ impl Matcher<'_> {
         let scan = &mut self.buffers.scan;
         (scan.level, scan.syntax, scan.level_start) = (level, self.tables.get(level), scan.next);
         scan.settled = !scan.syntax.traits.has(SyntaxTraits::HAS_SUBCOMMANDS);
+    }
+
+    /// Reads up to the last subcommand.
+    pub(super) fn settle(&mut self) {
+        while (self.buffers.scan.next == 0 || !self.buffers.scan.settled) && self.scan_word() {}
     }
 
     #[inline]
@@ -116,6 +136,13 @@ impl Matcher<'_> {
 
     #[inline]
     fn scan_word(&mut self) -> bool {
+        let scan = &mut self.buffers.scan;
+        if scan.next == 0 {
+            (scan.next, scan.sure_operands) = (1, 0);
+            (scan.options_ended, scan.acts, scan.seen) = (false, false, OptionTraits::NONE);
+            (scan.next_marks, scan.lasting_marks) = (Marks::NONE, Marks::NONE);
+            self.enter(self.buffers.scan.level);
+        }
         let index = self.buffers.scan.next;
         if index < self.words.len() {
             self.classify(index);
@@ -344,7 +371,7 @@ impl Matcher<'_> {
         let spec = self.tables.get(argument.spec);
         let scan = &mut self.buffers.scan;
         scan.seen |= spec.traits;
-        scan.acts |= spec.value > Role::Text;
+        scan.acts |= spec.acts();
         scan.options_ended |= spec.traits.has(OptionTraits::LAST)
             && !argument.marks.has(Marks::DOUBTFUL | Marks::UNSURE);
         scan.arguments.push(argument);
@@ -353,6 +380,7 @@ impl Matcher<'_> {
     fn wild(&mut self, argument: Argument) {
         let scan = &mut self.buffers.scan;
         scan.arguments.push(Argument { kind: Kind::Wild, ..argument });
+        scan.acts |= scan.syntax.acts != OptionFilter::default();
         scan.next_marks |= Marks::DOUBTFUL;
         scan.lasting_marks |= Marks::UNSURE | Marks::LOST.when(!scan.settled);
     }
@@ -370,7 +398,6 @@ impl Matcher<'_> {
             }
             return scan.arguments.push(argument);
         }
-        argument.marks |= Marks::SUBCOMMAND;
         scan.lasting_marks |= Marks::UNSURE.when(is_doubtful);
         let level = if value.is_literal() {
             self.tables.find(scan.syntax.subcommands, &value.key(self.text))
@@ -378,7 +405,7 @@ impl Matcher<'_> {
             scan.lasting_marks |= Marks::UNSURE | Marks::LOST;
             Id::NONE
         };
-        scan.arguments.push(Argument { level, ..argument });
+        scan.arguments.push(argument);
         if level.is_some() || !is_doubtful && scan.syntax.traits.has(SyntaxTraits::SEPARATE_OPTIONS)
         {
             self.enter(level);

@@ -14,14 +14,14 @@ impl Parser<'_> {
         if self.peek_at(len) == 0 {
             return self.fail(Flaw::Syntax);
         }
-        let (text_start, end) = (self.tree.text.len(), self.at + len);
+        let (text_start, end) = (self.made_end(), self.at + len);
         let mut is_known = true;
         while self.at < end {
-            let (byte, used) = decode(&self.tree.text[self.at..end], self.dialect);
+            let (byte, used) = decode(&self.source[self.at..end], self.dialect);
             match byte {
                 // A NUL ends the string in bash, and stays in it in zsh.
                 Some(0) if self.dialect == Dialect::Bash => break,
-                Some(byte @ 1..0xfe) => self.tree.text.push(byte),
+                Some(byte @ 1..0xfe) => self.made.push(byte),
                 _ => {
                     is_known = false;
                     break;
@@ -31,7 +31,7 @@ impl Parser<'_> {
         }
         self.at = end + 1;
         let source = Span::new(start, self.at);
-        self.leaf(Kind::Quoted, Flags::NONE, source, self.tree.since(text_start));
+        self.leaf(Kind::Quoted, Flags::NONE, source, self.since(text_start));
         if !is_known {
             self.leaf(Kind::Unknown, Flags::QUOTED, source, Span::default());
         }

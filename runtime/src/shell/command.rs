@@ -2,6 +2,7 @@
 
 use super::{
     Dialect, Flags, Flaw, Join, Kind, Parser,
+    compound::Keyword,
     word::{Mode, ends_word},
 };
 use crate::word::Span;
@@ -54,9 +55,9 @@ impl Parser<'_> {
 
     /// Adds a `List` that must hold a command.
     pub(super) fn body(&mut self) -> End {
-        let list = self.tree.nodes.len();
+        let list = self.nodes.len();
         let end = self.list();
-        if self.tree.after(list) == list + 1 {
+        if self.after(list) == list + 1 {
             self.fail(Flaw::Syntax);
         }
         end
@@ -73,7 +74,7 @@ impl Parser<'_> {
         let mut previous = Some(Join::Newline);
         loop {
             self.skip_lines();
-            let node = self.tree.nodes.len();
+            let node = self.nodes.len();
             let found = self.pipeline_stage(previous == Some(Join::Pipe));
             if let Found::End(end) = found {
                 if matches!(previous, Some(Join::And | Join::Or | Join::Pipe)) {
@@ -86,7 +87,7 @@ impl Parser<'_> {
             }
             previous = self.separator();
             match previous {
-                Some(join) => self.tree.nodes[node].join = join,
+                Some(join) => self.nodes[node].join = join,
                 None if found == Found::Compound => {}
                 None => self.fail(Flaw::Syntax),
             }
@@ -133,7 +134,7 @@ impl Parser<'_> {
     /// A command, after any `!` and `time`.
     #[inline]
     fn pipeline_stage(&mut self, after_pipe: bool) -> Found {
-        let node = self.tree.nodes.len();
+        let node = self.nodes.len();
         let mut found = self.command(after_pipe);
         let mut negated = false;
         while matches!(found, Found::Bang | Found::Time) {
@@ -152,7 +153,7 @@ impl Parser<'_> {
                 self.fail(Flaw::Syntax);
             }
         }
-        if let Some(node) = self.tree.nodes.get_mut(node) {
+        if let Some(node) = self.nodes.get_mut(node) {
             node.flags |= Flags::NEGATED.when(negated);
         }
         found
@@ -199,19 +200,23 @@ impl Parser<'_> {
         let program = self.word(Mode::Plain);
         end = self.at;
         let is_first = program == simple + 1;
-        if is_first && let Some(keyword) = self.keyword(program, after_pipe) {
-            self.tree.nodes.truncate(simple);
+        let keyword = self.keyword(program, after_pipe);
+        let declares = keyword == Some(Keyword::Declaration);
+        if let Some(keyword) = keyword.filter(|_| is_first && !declares) {
+            self.nodes.truncate(simple);
             return self.compound(keyword, start);
         }
-        let declares = matches!(
-            self.bare_text(program),
-            b"export" | b"declare" | b"typeset" | b"local" | b"readonly"
-        );
         loop {
             let next = self.skip_blanks();
-            if self.redirect(simple, next) {
+            // Most arguments start so, and need none of the tests below.
+            if (next.is_ascii_alphabetic() | (b'-'..=b'/').contains(&next))
+                && !declares
+                && self.dialect != Dialect::Zsh
+            {
+                self.word(Mode::Plain);
+            } else if self.redirect(simple, next) {
             } else if !self.starts_word(next) {
-                if next == b'(' && is_first && self.tree.after(program) == self.tree.nodes.len() {
+                if next == b'(' && is_first && self.after(program) == self.nodes.len() {
                     return self.function(simple, program);
                 }
                 return self.close_simple(simple, end);
@@ -230,8 +235,8 @@ impl Parser<'_> {
     #[inline]
     fn close_simple(&mut self, simple: usize, end: usize) -> Found {
         self.close(simple);
-        self.tree.nodes[simple].source.end = end as u32;
-        if self.tree.nodes.len() == simple + 1 {
+        self.nodes[simple].source.end = end as u32;
+        if self.nodes.len() == simple + 1 {
             self.fail(Flaw::Syntax);
         }
         Found::Command
@@ -254,8 +259,8 @@ impl Parser<'_> {
 
     /// In zsh a lone `}` closes a group anywhere.
     fn check_zsh_argument(&mut self, word: usize) {
-        let source = self.tree.node(word).source;
-        let text = self.tree.bytes(source);
+        let source = self.node(word).source;
+        let text = self.bytes(source);
         if text.ends_with(b"}") && !text.contains(&b'{') {
             self.doubt(Flaw::Dialect, source.start as usize);
         }
@@ -264,9 +269,9 @@ impl Parser<'_> {
     /// The text of a word with no quoting or expansion in it; otherwise empty.
     #[inline]
     pub(super) fn bare_text(&self, word: usize) -> &[u8] {
-        let node = &self.tree.nodes[word];
+        let node = &self.nodes[word];
         let is_bare = node.kind == Kind::Literal && !node.flags.has(Flags::QUOTED);
-        if is_bare { self.tree.bytes(node.text) } else { b"" }
+        if is_bare { self.bytes(node.text) } else { b"" }
     }
 
     /// Adds an `Assignment` if one starts here.
@@ -274,8 +279,9 @@ impl Parser<'_> {
     fn assignment(&mut self) -> bool {
         let start = self.at;
         let name = self.name();
-        if !matches!(self.peek_joined(), b'=' | b'+' | b'[')
-            || !super::is_name(self.tree.bytes(name))
+        if self.peek() == b' '
+            || !matches!(self.peek_joined(), b'=' | b'+' | b'[')
+            || !super::is_name(self.bytes(name))
         {
             self.at = start;
             return false;
@@ -285,7 +291,7 @@ impl Parser<'_> {
 
     fn assignment_to(&mut self, name: Span, start: usize) -> bool {
         let node = self.open(Kind::Assignment, start);
-        self.tree.nodes[node].text = name;
+        self.nodes[node].text = name;
         let subscripted = self.eat(b'[');
         if subscripted {
             self.subscript();
@@ -293,7 +299,7 @@ impl Parser<'_> {
         let appends = self.eat_pair(b'+', b'=');
         if !appends && !self.eat(b'=') {
             if !subscripted {
-                self.tree.nodes.truncate(node);
+                self.nodes.truncate(node);
                 self.at = start;
                 return false;
             }
@@ -303,7 +309,7 @@ impl Parser<'_> {
         if appends || subscripted {
             self.differs_in(Dialect::Sh, start);
         }
-        self.tree.nodes[node].flags |= Flags::APPENDS.when(appends);
+        self.nodes[node].flags |= Flags::APPENDS.when(appends);
         if self.peek_joined() == b'(' {
             self.array();
         } else {
@@ -318,14 +324,14 @@ impl Parser<'_> {
         let start = self.at;
         let name = self.name();
         let assigns =
-            super::is_name(self.tree.bytes(name)) && (self.eat(b'=') || self.eat_pair(b'+', b'='));
+            super::is_name(self.bytes(name)) && (self.eat(b'=') || self.eat_pair(b'+', b'='));
         let is_array = assigns && self.peek_joined() == b'(';
         self.at = start;
         if is_array {
             self.assignment();
         } else {
             let word = self.word(Mode::Plain);
-            self.tree.nodes[word].flags |= Flags::ASSIGNS.when(assigns);
+            self.nodes[word].flags |= Flags::ASSIGNS.when(assigns);
         }
     }
 

@@ -1,7 +1,7 @@
 //! Compound commands and function definitions.
 
 use super::{
-    Dialect, Flags, Flaw, Kind, Parser,
+    Dialect, Flags, Flaw, Kind, Parser, Vocabulary,
     command::{End, Found},
     expansion::Closer,
     is_name,
@@ -23,50 +23,62 @@ pub(super) enum Keyword {
     Bang,
     Time,
     Misplaced,
+    /// Not reserved, but its arguments may be assignments.
+    Declaration,
     End(End),
 }
 
+static KEYWORDS: Vocabulary<Keyword> = Vocabulary::new(&[
+    (b"if", Keyword::If),
+    (b"while", Keyword::While),
+    (b"until", Keyword::Until),
+    (b"for", Keyword::For),
+    (b"select", Keyword::Select),
+    (b"case", Keyword::Case),
+    (b"{", Keyword::Brace),
+    (b"[[", Keyword::Condition),
+    (b"function", Keyword::Function),
+    (b"coproc", Keyword::Coproc),
+    (b"!", Keyword::Bang),
+    (b"time", Keyword::Time),
+    (b"in", Keyword::Misplaced),
+    (b"]]", Keyword::Misplaced),
+    (b"then", Keyword::End(End::Then)),
+    (b"elif", Keyword::End(End::Elif)),
+    (b"else", Keyword::End(End::Else)),
+    (b"fi", Keyword::End(End::Fi)),
+    (b"do", Keyword::End(End::Do)),
+    (b"done", Keyword::End(End::Done)),
+    (b"esac", Keyword::End(End::Esac)),
+    (b"}", Keyword::End(End::Brace)),
+    (b"export", Keyword::Declaration),
+    (b"declare", Keyword::Declaration),
+    (b"typeset", Keyword::Declaration),
+    (b"local", Keyword::Declaration),
+    (b"readonly", Keyword::Declaration),
+]);
+
 impl Parser<'_> {
     /// The reserved word that `word` is, in the place of a program.
-    #[inline]
+    #[inline(always)]
     pub(super) fn keyword(&mut self, word: usize, after_pipe: bool) -> Option<Keyword> {
-        let start = self.tree.nodes[word].source.start as usize;
+        let start = self.nodes[word].source.start as usize;
         if self.dialect == Dialect::Zsh && self.is_zsh_keyword(word) {
             self.doubt(Flaw::Dialect, start);
         }
-        Some(match self.bare_text(word) {
-            b"if" => Keyword::If,
-            b"while" => Keyword::While,
-            b"until" => Keyword::Until,
-            b"for" => Keyword::For,
-            b"select" => Keyword::Select,
-            b"case" => Keyword::Case,
-            b"{" => Keyword::Brace,
-            b"[[" => Keyword::Condition,
-            b"function" => Keyword::Function,
-            b"coproc" => Keyword::Coproc,
-            b"!" if !after_pipe => Keyword::Bang,
-            b"time" if !after_pipe => Keyword::Time,
-            b"time" => {
+        match KEYWORDS.get(self.bare_text(word))? {
+            Keyword::Bang if after_pipe => Some(Keyword::Misplaced),
+            Keyword::Time if after_pipe => {
                 self.differs_in(Dialect::Zsh, start);
-                return None;
+                None
             }
-            b"!" | b"in" | b"]]" => Keyword::Misplaced,
-            b"then" => Keyword::End(End::Then),
-            b"elif" => Keyword::End(End::Elif),
-            b"else" => Keyword::End(End::Else),
-            b"fi" => Keyword::End(End::Fi),
-            b"do" => Keyword::End(End::Do),
-            b"done" => Keyword::End(End::Done),
-            b"esac" => Keyword::End(End::Esac),
-            b"}" => Keyword::End(End::Brace),
-            _ => return None,
-        })
+            keyword => Some(keyword),
+        }
     }
 
     fn is_zsh_keyword(&self, word: usize) -> bool {
         // In zsh a group's brace needs no blank after it.
-        matches!(self.tree.bytes(self.tree.node(word).source), [b'{', _, ..])
+        matches!(self.bytes(self.node(word).source), [b'{', _, ..])
             || matches!(self.bare_text(word), b"repeat" | b"foreach" | b"end" | b"nocorrect")
     }
 
@@ -83,7 +95,7 @@ impl Parser<'_> {
             Keyword::Bang => return Found::Bang,
             Keyword::Time => return Found::Time,
             Keyword::End(end) => return Found::End(end),
-            Keyword::Misplaced => {
+            Keyword::Misplaced | Keyword::Declaration => {
                 self.at = start;
                 self.fail(Flaw::Syntax);
                 return Found::End(End::Input);
@@ -107,7 +119,7 @@ impl Parser<'_> {
             Kind::While => {
                 self.body_until(End::Do);
                 // The flag goes on the condition: on the loop it would mean `! while`.
-                self.tree.nodes[node + 1].flags |= Flags::NEGATED.when(keyword == Keyword::Until);
+                self.nodes[node + 1].flags |= Flags::NEGATED.when(keyword == Keyword::Until);
                 self.body_until(End::Done);
             }
             Kind::For => self.for_loop(node, keyword == Keyword::Select),
@@ -166,7 +178,7 @@ impl Parser<'_> {
         let start = self.at;
         if !is_select && self.eat_pair(b'(', b'(') {
             self.differs_in(Dialect::Sh, start);
-            self.tree.nodes[node].kind = Kind::ArithmeticFor;
+            self.nodes[node].kind = Kind::ArithmeticFor;
             for closer in [Closer::Semicolon, Closer::Semicolon, Closer::Parentheses] {
                 if !self.arithmetic(closer) {
                     self.fail(Flaw::Syntax);
@@ -179,11 +191,11 @@ impl Parser<'_> {
             if !is_name(self.bare_text(variable)) {
                 self.doubt(Flaw::Syntax, start);
             }
-            self.tree.nodes[node].text = self.tree.node(variable).text;
-            self.tree.nodes.truncate(variable);
+            self.nodes[node].text = self.node(variable).text;
+            self.nodes.truncate(variable);
             self.skip_lines();
             let has_words = self.eat_keyword(b"in");
-            self.tree.nodes[node].flags |=
+            self.nodes[node].flags |=
                 Flags::OVER_ARGUMENTS.when(!has_words) | Flags::SELECT.when(is_select);
             if has_words {
                 self.loop_words();
@@ -231,7 +243,7 @@ impl Parser<'_> {
             self.expect(b')');
             match self.list() {
                 End::Arm => {}
-                End::OpenArm => self.tree.nodes[node].flags |= Flags::FALLS_THROUGH,
+                End::OpenArm => self.nodes[node].flags |= Flags::FALLS_THROUGH,
                 End::Esac => return,
                 _ => return self.fail(Flaw::Syntax),
             }
@@ -274,14 +286,14 @@ impl Parser<'_> {
 
     /// Turns `node`, which holds only the word `name`, into a function definition.
     pub(super) fn function(&mut self, node: usize, name: usize) -> Found {
-        let start = self.tree.node(node).source.start as usize;
+        let start = self.node(node).source.start as usize;
         if self.bare_text(name).is_empty() {
             self.doubt(Flaw::Ambiguous, start);
         }
-        let after_keyword = self.tree.node(node).kind == Kind::Function;
-        self.tree.nodes[node].kind = Kind::Function;
-        self.tree.nodes[node].text = self.tree.node(name).text;
-        self.tree.nodes.truncate(name);
+        let after_keyword = self.node(node).kind == Kind::Function;
+        self.nodes[node].kind = Kind::Function;
+        self.nodes[node].text = self.node(name).text;
+        self.nodes.truncate(name);
         self.skip_blanks();
         let before = self.at;
         if !(self.eat(b'(') && self.skip_blanks() == b')' && self.eat(b')')) {

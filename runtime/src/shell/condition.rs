@@ -54,7 +54,7 @@ impl Parser<'_> {
             b"-nt" | b"-ot" | b"-ef" => (Mode::Plain, Flags::NONE),
             _ => return self.fail(Flaw::Syntax),
         };
-        self.tree.nodes[left].flags |= flags;
+        self.nodes[left].flags |= flags;
         self.operand(mode, flags);
     }
 
@@ -63,7 +63,7 @@ impl Parser<'_> {
         if self.bare_text(word) == b"]]" {
             self.fail(Flaw::Syntax);
         }
-        self.tree.nodes[word].flags |= flags;
+        self.nodes[word].flags |= flags;
         word
     }
 }

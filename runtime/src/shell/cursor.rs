@@ -1,7 +1,12 @@
 //! The parser's state, and its moves over bytes.
 
-use super::{Dialect, Flags, Flaw, Join, Kind, MAX_DEPTH, Node, Tree};
+use super::{
+    Dialect, Flags, Flaw, Join, Kind, MAX_DEPTH, Node, Tree,
+    block::{BLOCK, Ranges, marks},
+};
 use crate::word::Span;
+
+const NOT_IN_NAMES: Ranges<5> = [(0, b'/'), (b':', b'@'), (b'[', b'^'), (b'`', b'`'), (b'{', 0xff)];
 
 /// What the text to parse is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,9 +18,17 @@ pub(crate) enum Reading {
 }
 
 pub(crate) struct Parser<'a> {
-    pub(super) tree: &'a mut Tree,
+    /// The text up to the end of what is parsed.
+    pub(super) source: &'a [u8],
+    /// The whole text, which goes on far enough to be read in blocks.
+    padded: &'a [u8],
+    pub(super) nodes: Vec<Node>,
+    /// Strings made from the source, which will follow the text at `made_start`.
+    pub(super) made: &'a mut Vec<u8>,
+    pub(super) made_start: usize,
+    /// Here-documents whose bodies start after the next newline, with their delimiters.
+    pub(super) heredocs: &'a mut Vec<(usize, Span)>,
     pub(super) at: usize,
-    pub(super) end: usize,
     pub(super) dialect: Dialect,
     pub(super) flaw: Option<(Flaw, Span)>,
     /// After a fatal flaw the cursor stays at the end, so every rule unwinds by itself.
@@ -37,16 +50,7 @@ pub(super) struct Checkpoint {
 
 #[inline]
 pub(crate) fn is_name_byte(byte: u8) -> bool {
-    const TABLE: [bool; 256] = {
-        let mut table = [false; 256];
-        let mut byte = 0u8;
-        while byte < 128 {
-            table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
-            byte += 1;
-        }
-        table
-    };
-    TABLE[usize::from(byte)]
+    ((byte | 0x20).wrapping_sub(b'a') < 26) | (byte.wrapping_sub(b'0') < 10) | (byte == b'_')
 }
 
 /// Whether `text` can name a variable.
@@ -55,19 +59,26 @@ pub(crate) fn is_name(text: &[u8]) -> bool {
         && text.iter().all(|&b| is_name_byte(b))
 }
 
-impl<'a> Parser<'a> {
+impl Parser<'_> {
     /// Parses `span`, which holds no NUL, into one new node at the end of `tree`.
     pub fn parse(
-        tree: &'a mut Tree,
+        tree: &mut Tree,
         span: Span,
         reading: Reading,
         dialect: Dialect,
         depth: u32,
     ) -> Option<(Flaw, Span)> {
+        if tree.text.len() < span.end as usize + BLOCK {
+            tree.text.extend_from_slice(&[0; BLOCK]);
+        }
         let mut parser = Parser {
-            tree,
+            padded: &tree.text,
+            source: &tree.text[..span.end as usize],
+            nodes: std::mem::take(&mut tree.nodes),
+            made: &mut tree.made,
+            made_start: tree.text.len(),
+            heredocs: &mut tree.heredocs,
             at: span.start as usize,
-            end: span.end as usize,
             dialect,
             flaw: None,
             failed: false,
@@ -79,8 +90,55 @@ impl<'a> Parser<'a> {
             Reading::Script => parser.script(),
             Reading::Document => parser.document(),
         }
-        parser.tree.heredocs.clear();
-        parser.flaw
+        let Parser { nodes, flaw, .. } = parser;
+        tree.nodes = nodes;
+        tree.heredocs.clear();
+        if !tree.made.is_empty() {
+            tree.text.append(&mut tree.made);
+        }
+        flaw
+    }
+
+    #[inline]
+    pub(super) fn node(&self, index: usize) -> Node {
+        self.nodes[index]
+    }
+
+    #[inline]
+    pub(super) fn after(&self, index: usize) -> usize {
+        self.nodes[index].after as usize
+    }
+
+    /// Part of the source, or a string made from it.
+    #[inline(always)]
+    pub(super) fn bytes(&self, span: Span) -> &[u8] {
+        self.source.get(span.range()).unwrap_or_else(|| {
+            let range = (span.start as usize).wrapping_sub(self.made_start)
+                ..(span.end as usize).wrapping_sub(self.made_start);
+            self.made.get(range).unwrap_or_default()
+        })
+    }
+
+    #[inline]
+    pub(super) fn made_end(&self) -> usize {
+        self.made_start + self.made.len()
+    }
+
+    /// The string made since `start`.
+    pub(super) fn since(&self, start: usize) -> Span {
+        Span::new(start, self.made_end())
+    }
+
+    /// Adds earlier text to the string being made.
+    #[inline]
+    pub(super) fn repeat(&mut self, span: Span) {
+        match self.source.get(span.range()) {
+            Some(bytes) => self.made.extend_from_slice(bytes),
+            None if span.is_empty() => {}
+            None => self.made.extend_from_within(
+                span.start as usize - self.made_start..span.end as usize - self.made_start,
+            ),
+        }
     }
 
     /// The next byte, or 0 at the end.
@@ -91,13 +149,27 @@ impl<'a> Parser<'a> {
 
     #[inline(always)]
     pub(super) fn peek_at(&self, ahead: usize) -> u8 {
-        let at = self.at + ahead;
-        if at < self.end { self.tree.text.get(at).copied().unwrap_or(0) } else { 0 }
+        self.source.get(self.at + ahead).copied().unwrap_or(0)
     }
 
     #[inline(always)]
     pub(super) fn rest(&self) -> &[u8] {
-        self.tree.text.get(self.at..self.end).unwrap_or_default()
+        self.source.get(self.at..).unwrap_or_default()
+    }
+
+    /// The first position from `from` whose byte is in `ranges`, or the end.
+    #[inline(always)]
+    pub(super) fn find<const N: usize>(&self, mut from: usize, ranges: Ranges<N>) -> usize {
+        while from < self.source.len()
+            && let Some(block) = self.padded.get(from..).and_then(<[u8]>::first_chunk::<BLOCK>)
+        {
+            let marks = marks(block, ranges);
+            if marks != 0 {
+                return self.source.len().min(from + marks.trailing_zeros() as usize);
+            }
+            from += BLOCK;
+        }
+        self.source.len()
     }
 
     /// The next byte after any line continuations, which may split any token.
@@ -142,7 +214,8 @@ impl<'a> Parser<'a> {
                 b' ' | b'\t' => self.at += 1,
                 b'\\' if self.peek_at(1) == b'\n' => self.at += 2,
                 b'#' => {
-                    self.at = memchr::memchr(b'\n', self.rest()).map_or(self.end, |n| self.at + n)
+                    self.at = memchr::memchr(b'\n', self.rest())
+                        .map_or(self.source.len(), |n| self.at + n)
                 }
                 byte => return byte,
             }
@@ -161,10 +234,10 @@ impl<'a> Parser<'a> {
     }
 
     /// Takes a variable name, which may be empty.
-    #[inline]
+    #[inline(always)]
     pub(super) fn name(&mut self) -> Span {
         let start = self.at;
-        self.at += self.rest().iter().take_while(|&&byte| is_name_byte(byte)).count();
+        self.at = self.find(start, NOT_IN_NAMES);
         let name = Span::new(start, self.at);
         if self.peek() == b'\\' && is_name_byte(self.peek_joined()) {
             return self.continued_name(name);
@@ -174,20 +247,20 @@ impl<'a> Parser<'a> {
 
     #[cold]
     fn continued_name(&mut self, first: Span) -> Span {
-        let start = self.tree.text.len();
-        self.tree.repeat(first);
+        let start = self.made_end();
+        self.repeat(first);
         while is_name_byte(self.peek_joined()) {
-            self.tree.text.push(self.peek());
+            self.made.push(self.peek());
             self.at += 1;
         }
-        self.tree.since(start)
+        self.since(start)
     }
 
     #[inline(always)]
     pub(super) fn leaf(&mut self, kind: Kind, flags: Flags, source: Span, text: Span) -> usize {
-        let index = self.tree.nodes.len();
+        let index = self.nodes.len();
         let after = index as u32 + 1;
-        self.tree.nodes.push(Node {
+        self.nodes.push(Node {
             kind,
             flags,
             source,
@@ -207,8 +280,8 @@ impl<'a> Parser<'a> {
 
     #[inline(always)]
     pub(super) fn close(&mut self, index: usize) {
-        let after = self.tree.nodes.len() as u32;
-        let node = &mut self.tree.nodes[index];
+        let after = self.nodes.len() as u32;
+        let node = &mut self.nodes[index];
         node.after = after;
         node.source.end = self.at as u32;
     }
@@ -230,17 +303,19 @@ impl<'a> Parser<'a> {
     #[cold]
     pub(super) fn fail(&mut self, flaw: Flaw) {
         if !self.failed {
-            let place = Span::new(self.at.min(self.end.saturating_sub(1)), self.end);
+            let place =
+                Span::new(self.at.min(self.source.len().saturating_sub(1)), self.source.len());
             self.flaw = Some((flaw, place));
         }
         self.failed = true;
-        self.at = self.end;
+        self.at = self.source.len();
     }
 
     /// Marks the text from `start` as unreadable, and goes on as bash would.
     #[cold]
     pub(super) fn doubt(&mut self, flaw: Flaw, start: usize) {
-        self.flaw.get_or_insert((flaw, Span::new(start, self.at.max(start + 1).min(self.end))));
+        self.flaw
+            .get_or_insert((flaw, Span::new(start, self.at.max(start + 1).min(self.source.len()))));
     }
 
     /// The construct from `start` means something else in `dialect`.
@@ -258,7 +333,7 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn checkpoint(&self) -> Checkpoint {
-        let (nodes, heredocs) = (self.tree.nodes.len(), self.tree.heredocs.len());
+        let (nodes, heredocs) = (self.nodes.len(), self.heredocs.len());
         Checkpoint { at: self.at, nodes, heredocs, flaw: self.flaw }
     }
 
@@ -268,14 +343,12 @@ impl<'a> Parser<'a> {
             _ if self.failed => {}
             None => self.fail(Flaw::TooComplex),
             // Bodies that were read in between cannot be put back.
-            Some(_) if self.tree.heredocs.len() != checkpoint.heredocs => {
-                self.fail(Flaw::Ambiguous)
-            }
+            Some(_) if self.heredocs.len() != checkpoint.heredocs => self.fail(Flaw::Ambiguous),
             Some(left) => {
                 self.rereads = left;
                 self.at = checkpoint.at;
                 self.flaw = checkpoint.flaw;
-                self.tree.nodes.truncate(checkpoint.nodes);
+                self.nodes.truncate(checkpoint.nodes);
             }
         }
         !self.failed

@@ -22,7 +22,7 @@ impl Parser<'_> {
         self.at += 1;
         let is_quoted = quoting.has(Flags::QUOTED);
         let next = self.peek_joined();
-        let part = self.tree.nodes.len();
+        let part = self.nodes.len();
         match next {
             b'(' => self.dollar_parenthesis(start),
             b'{' => {
@@ -58,7 +58,7 @@ impl Parser<'_> {
                 );
             }
         }
-        if let Some(part) = self.tree.nodes.get_mut(part) {
+        if let Some(part) = self.nodes.get_mut(part) {
             part.flags |= quoting;
         }
     }
@@ -108,12 +108,12 @@ impl Parser<'_> {
 
     fn substitution(&mut self, kind: Kind, start: usize) {
         let node = self.open(kind, start);
-        let pending = self.tree.heredocs.len();
+        let pending = self.heredocs.len();
         let outer = self.outer_heredocs.replace(pending);
         if self.list() != End::Parenthesis {
             self.fail(Flaw::Syntax);
         }
-        if self.tree.heredocs.len() > pending {
+        if self.heredocs.len() > pending {
             self.doubt(Flaw::Ambiguous, start);
         }
         self.outer_heredocs = outer;
@@ -128,7 +128,7 @@ impl Parser<'_> {
     pub(super) fn backticks_in(&mut self, quoting: Flags, in_double_quotes: bool) {
         let start = self.at;
         self.at += 1;
-        let text_start = self.tree.text.len();
+        let text_start = self.made_end();
         loop {
             match (self.peek(), self.peek_at(1)) {
                 (0, _) => {
@@ -145,12 +145,12 @@ impl Parser<'_> {
                 (b'\\', b'"') if quoting.has(Flags::QUOTED) => self.doubt(Flaw::Ambiguous, start),
                 _ => {}
             }
-            self.tree.text.push(self.peek());
+            self.made.push(self.peek());
             self.at += 1;
         }
-        let (written, mut script) = (Span::new(start + 1, self.at), self.tree.since(text_start));
+        let (written, mut script) = (Span::new(start + 1, self.at), self.since(text_start));
         if written.len() == script.len() {
-            self.tree.text.truncate(text_start);
+            self.made.truncate(text_start - self.made_start);
             script = written;
         }
         self.at += 1;
@@ -167,11 +167,11 @@ impl Parser<'_> {
 
     /// The subscript after `[`.
     pub(super) fn subscript(&mut self) {
-        let node = self.tree.nodes.len();
+        let node = self.nodes.len();
         if !self.arithmetic(Closer::Bracket) {
             self.fail(Flaw::Syntax);
         }
-        self.tree.nodes[node].kind = Kind::Subscript;
+        self.nodes[node].kind = Kind::Subscript;
     }
 
     fn expression(&mut self, closer: Closer) -> bool {
@@ -240,14 +240,14 @@ impl Parser<'_> {
 
     /// `$'…'` inside a quoted `${ }`: bash decodes it, then expands the result again.
     fn quoted_ansi_c(&mut self) -> bool {
-        let (start, part) = (self.at, self.tree.nodes.len());
+        let (start, part) = (self.at, self.nodes.len());
         self.at += 2;
         self.ansi_c(start);
         let is_plain = |part: &super::Node| {
             part.kind == Kind::Quoted
-                && !self.tree.bytes(part.text).iter().any(|byte| b"'\"\\$`}".contains(byte))
+                && !self.bytes(part.text).iter().any(|byte| b"'\"\\$`}".contains(byte))
         };
-        if !self.tree.nodes[part..].iter().all(is_plain) {
+        if !self.nodes[part..].iter().all(is_plain) {
             self.doubt(Flaw::Ambiguous, start);
         }
         self.bash_only(start);
@@ -276,16 +276,15 @@ impl Parser<'_> {
             self.differs_in(Dialect::Sh, start);
             self.subscript();
             // Bash's parser ends `${a[}]}` at the first brace, and its expander does not.
-            let mut text =
-                self.tree.nodes[node + 1..].iter().filter(|part| part.kind == Kind::Quoted);
-            if text.any(|part| self.tree.bytes(part.text).contains(&b'}')) {
+            let mut text = self.nodes[node + 1..].iter().filter(|part| part.kind == Kind::Quoted);
+            if text.any(|part| self.bytes(part.text).contains(&b'}')) {
                 self.doubt(Flaw::Ambiguous, start);
             }
         }
-        let lists_keys = subscripted
-            && matches!(self.tree.bytes(self.tree.node(node + 1).source), b"@]" | b"*]");
+        let lists_keys =
+            subscripted && matches!(self.bytes(self.node(node + 1).source), b"@]" | b"*]");
         let mut operator = if name.is_empty() { Operator::Evaluate } else { self.operator(start) };
-        let is_special = matches!(self.tree.bytes(name), b"#" | b"!" | b"$");
+        let is_special = matches!(self.bytes(name), b"#" | b"!" | b"$");
         operator = match (sigil, operator) {
             (0, Operator::Value) => Operator::Value,
             (0, _) if is_special => Operator::Evaluate,
@@ -300,8 +299,8 @@ impl Parser<'_> {
         if sigil == b'!' {
             self.bash_only(start);
         }
-        self.tree.nodes[node].kind = Kind::Parameter(operator);
-        self.tree.nodes[node].text = name;
+        self.nodes[node].kind = Kind::Parameter(operator);
+        self.nodes[node].text = name;
         self.operator_word(if operator == Operator::Slice { Flags::QUOTED } else { quoting });
         self.close(node);
     }

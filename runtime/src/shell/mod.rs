@@ -4,6 +4,7 @@
 //! first [`Flaw`], because bash runs the lines before a syntax error.
 
 mod ansi_c;
+mod block;
 mod command;
 mod compound;
 mod condition;
@@ -11,6 +12,7 @@ mod cursor;
 mod expansion;
 mod redirect;
 mod tree;
+mod vocabulary;
 mod word;
 
 use std::fmt;
@@ -18,6 +20,7 @@ use std::fmt;
 use crate::word::Word;
 pub(crate) use cursor::{Parser, Reading, is_name, is_name_byte};
 pub(crate) use tree::{Flags, Join, Kind, Node, Operator, Redirect, Tree};
+pub(crate) use vocabulary::Vocabulary;
 
 /// The longest script that is read, in bytes.
 pub const MAX_SCRIPT_LEN: usize = 8 << 20;

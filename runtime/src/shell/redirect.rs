@@ -1,13 +1,19 @@
 //! Redirections, and the bodies of here-documents.
 
-use super::{Dialect, Flags, Flaw, Kind, Parser, Redirect, word::Mode};
+use super::{
+    Dialect, Flags, Flaw, Kind, Parser, Redirect,
+    vocabulary::{byte_set, is_among},
+    word::Mode,
+};
 use crate::word::Span;
 
 impl Parser<'_> {
     /// Adds a `Redirect` to `command` if one starts here, at the byte `next`.
     #[inline(always)]
     pub(super) fn redirect(&mut self, command: usize, next: u8) -> bool {
-        matches!(next, b'<' | b'>' | b'&' | b'{' | b'0'..=b'9') && self.try_redirect(command)
+        is_among(next, const { &byte_set(b"<>&{0123456789") })
+            && (next != b'&' || self.peek_at(1) != b'&')
+            && self.try_redirect(command)
     }
 
     fn try_redirect(&mut self, command: usize) -> bool {
@@ -16,10 +22,10 @@ impl Parser<'_> {
             self.at = start;
             return false;
         };
-        self.tree.nodes[command].flags |= Flags::REDIRECTED;
+        self.nodes[command].flags |= Flags::REDIRECTED;
         let node = self.open(Kind::Redirect(kind), start);
-        self.tree.nodes[node].descriptor = descriptor;
-        self.tree.nodes[node].flags = flags;
+        self.nodes[node].descriptor = descriptor;
+        self.nodes[node].flags = flags;
         self.skip_blanks();
         let duplicates = matches!(kind, Redirect::DuplicateInput | Redirect::DuplicateOutput);
         let target_start = self.at;
@@ -107,7 +113,7 @@ impl Parser<'_> {
 
     /// Queues the here-document `node`, whose delimiter is `word`.
     fn delimiter(&mut self, node: usize, word: usize) {
-        let delimiter = self.tree.node(word);
+        let delimiter = self.node(word);
         let (mut text, mut quoted) = (delimiter.text, delimiter.flags.has(Flags::QUOTED));
         if delimiter.kind == Kind::Word {
             match self.plain_text(word) {
@@ -118,50 +124,50 @@ impl Parser<'_> {
                 }
             }
         }
-        if self.tree.bytes(text).iter().any(|byte| matches!(byte, b'\n' | b'\t' | 0x01 | 0x7f)) {
+        if self.bytes(text).iter().any(|byte| matches!(byte, b'\n' | b'\t' | 0x01 | 0x7f)) {
             self.doubt(Flaw::Ambiguous, delimiter.source.start as usize);
         }
-        self.tree.nodes.truncate(word);
-        self.tree.nodes[node].flags |= Flags::QUOTED.when(quoted);
-        self.tree.heredocs.push((node, text));
+        self.nodes.truncate(word);
+        self.nodes[node].flags |= Flags::QUOTED.when(quoted);
+        self.heredocs.push((node, text));
     }
 
     /// Takes a newline, and the bodies that it starts.
     #[inline]
     pub(super) fn newline(&mut self) {
         self.at += 1;
-        if !self.tree.heredocs.is_empty() {
+        if !self.heredocs.is_empty() {
             self.heredoc_bodies();
         }
     }
 
     fn heredoc_bodies(&mut self) {
-        let outer = self.outer_heredocs.unwrap_or(0).min(self.tree.heredocs.len());
+        let outer = self.outer_heredocs.unwrap_or(0).min(self.heredocs.len());
         if outer > 0 {
             self.doubt(Flaw::Ambiguous, self.at - 1);
         }
-        for pending in outer..self.tree.heredocs.len() {
-            let (node, delimiter) = self.tree.heredocs[pending];
-            let flags = self.tree.node(node).flags;
+        for pending in outer..self.heredocs.len() {
+            let (node, delimiter) = self.heredocs[pending];
+            let flags = self.node(node).flags;
             let mut body = self.heredoc_body(delimiter, flags);
             if flags.has(Flags::STRIPS_TABS) || !flags.has(Flags::QUOTED) {
                 body = self.tidied(body, flags);
             }
-            self.tree.nodes[node].text = body;
+            self.nodes[node].text = body;
         }
-        self.tree.heredocs.truncate(outer);
+        self.heredocs.truncate(outer);
     }
 
     /// Takes lines up to and with the delimiter, and gives those before it.
     fn heredoc_body(&mut self, delimiter: Span, flags: Flags) -> Span {
         let start = self.at;
-        while self.at < self.end {
+        while self.at < self.source.len() {
             let line_start = self.at;
             let mut line = self.line();
             let mut is_continued = false;
             while !flags.has(Flags::QUOTED)
-                && is_continuation(self.tree.bytes(line))
-                && self.at < self.end
+                && is_continuation(self.bytes(line))
+                && self.at < self.source.len()
             {
                 is_continued = true;
                 line = self.line();
@@ -172,13 +178,13 @@ impl Parser<'_> {
                     flags.without(Flags::STRIPS_TABS),
                 );
             }
-            let mut text = self.tree.bytes(line);
+            let mut text = self.bytes(line);
             while flags.has(Flags::STRIPS_TABS)
                 && let [b'\t', rest @ ..] = text
             {
                 text = rest;
             }
-            let delimiter = self.tree.bytes(delimiter);
+            let delimiter = self.bytes(delimiter);
             let rest = if text.first() == delimiter.first() || delimiter.is_empty() {
                 text.strip_prefix(delimiter)
             } else {
@@ -203,46 +209,45 @@ impl Parser<'_> {
                 _ => {}
             }
         }
-        Span::new(start, self.end)
+        Span::new(start, self.source.len())
     }
 
     /// Takes a line, and gives it without its newline.
     #[inline]
     fn line(&mut self) -> Span {
-        let end = memchr::memchr(b'\n', self.rest()).map_or(self.end, |len| self.at + len);
+        let end = self.find(self.at, [(b'\n', b'\n')]);
         let line = Span::new(self.at, end);
-        self.at = self.end.min(end + 1);
+        self.at = self.source.len().min(end + 1);
         line
     }
 
     /// The lines without the continuations and leading tabs that `flags` remove.
     fn tidied(&mut self, body: Span, flags: Flags) -> Span {
         let (joins, strips) = (!flags.has(Flags::QUOTED), flags.has(Flags::STRIPS_TABS));
-        let bytes = self.tree.bytes(body);
+        let bytes = self.bytes(body);
         if !strips && !memchr::memchr_iter(b'\\', bytes).any(|at| bytes.get(at + 1) == Some(&b'\n'))
         {
             return body;
         }
-        let start = self.tree.text.len();
+        let start = self.made_end();
         let (mut at, end) = (body.start as usize, body.end as usize);
         let mut is_continued = false;
         while at < end {
-            let tabs = self.tree.text[at..end].iter().take_while(|&&byte| byte == b'\t').count();
+            let tabs = self.source[at..end].iter().take_while(|&&byte| byte == b'\t').count();
             if strips && !is_continued {
                 at += tabs;
             } else if strips && tabs > 0 {
                 self.bash_only(at);
             }
-            let newline =
-                memchr::memchr(b'\n', &self.tree.text[at..end]).map_or(end, |len| at + len);
-            is_continued = joins && newline < end && is_continuation(&self.tree.text[at..newline]);
-            self.tree.repeat(Span::new(
+            let newline = memchr::memchr(b'\n', &self.source[at..end]).map_or(end, |len| at + len);
+            is_continued = joins && newline < end && is_continuation(&self.source[at..newline]);
+            self.repeat(Span::new(
                 at,
                 if is_continued { newline - 1 } else { end.min(newline + 1) },
             ));
             at = newline + 1;
         }
-        self.tree.since(start)
+        self.since(start)
     }
 }
 

@@ -1,13 +1,17 @@
 //! The syntax tree, stored in preorder.
 
-use crate::{tables::wire::bits, word::Span};
+use crate::{
+    tables::wire::bits,
+    word::{Span, Value},
+};
 
 #[derive(Debug, Default)]
 pub(crate) struct Tree {
     /// The script, followed by every string made from it.
     pub text: Vec<u8>,
     pub nodes: Vec<Node>,
-    /// Here-documents whose bodies start after the next newline, with their delimiters.
+    /// Buffers that the parser reuses.
+    pub(super) made: Vec<u8>,
     pub(super) heredocs: Vec<(usize, Span)>,
 }
 
@@ -58,6 +62,14 @@ pub(crate) struct Node {
     pub join: Join,
     /// The descriptor of a redirection.
     pub descriptor: u8,
+}
+
+impl Node {
+    /// The word that a `Literal` is.
+    #[inline]
+    pub fn value(&self) -> Value {
+        Value { source: self.source.start, ..Value::literal(self.text) }
+    }
 }
 
 /// What a node is. Any compound command's last children are its redirections.

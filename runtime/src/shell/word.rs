@@ -1,6 +1,10 @@
 //! Words and quoting. A word with nothing to expand becomes a single `Literal`.
 
-use super::{Dialect, Flags, Flaw, Kind, Parser};
+use super::{
+    Dialect, Flags, Flaw, Kind, Parser,
+    block::Ranges,
+    vocabulary::{byte_set, is_among},
+};
 use crate::word::Span;
 
 /// Which characters that usually end a word belong to it.
@@ -13,47 +17,20 @@ pub(super) enum Mode {
     Regex,
 }
 
-const ENDS: u8 = 1;
-const QUOTES: u8 = 2;
-const EXPANDS: u8 = 4;
-/// Special inside double quotes.
-const ACTIVE: u8 = 8;
-
-const CLASSES: [u8; 256] = {
-    let members: [(&[u8], u8); 4] =
-        [(b"\0 \t\n;&|()<>", ENDS), (b"'\"\\$`", QUOTES), (b"*?[{~", EXPANDS), (b"\"\\$`", ACTIVE)];
-    let mut classes = [0; 256];
-    let mut row = 0;
-    while row < members.len() {
-        let (bytes, class) = members[row];
-        let mut column = 0;
-        while column < bytes.len() {
-            classes[bytes[column] as usize] |= class;
-            column += 1;
-        }
-        row += 1;
-    }
-    classes
-};
-
 #[inline(always)]
 pub(super) fn ends_word(byte: u8) -> bool {
-    CLASSES[usize::from(byte)] & ENDS != 0
+    is_among(byte, const { &byte_set(b"\0 \t\n;&|()<>") })
 }
 
-/// The length of the run of bytes outside the classes `stops`, and the classes in that run.
-#[inline(always)]
-fn run(bytes: &[u8], stops: u8) -> (usize, u8) {
-    let mut seen = 0;
-    for (len, &byte) in bytes.iter().enumerate() {
-        let class = CLASSES[usize::from(byte)];
-        if class & stops != 0 {
-            return (len, seen);
-        }
-        seen |= class;
-    }
-    (bytes.len(), seen)
+fn expands(byte: u8) -> bool {
+    is_among(byte, const { &byte_set(b"*?[{~") })
 }
+
+/// Every byte that is special outside quotes, and a few rare others that make the ranges fewer.
+const SPECIAL: Ranges<6> =
+    [(0, b'*'), (b';', b'<'), (b'>', b'?'), (b'[', b'\\'), (b'`', b'`'), (b'{', b'~')];
+
+const SPECIAL_IN_QUOTES: Ranges<4> = [(b'"', b'"'), (b'$', b'$'), (b'\\', b'\\'), (b'`', b'`')];
 
 /// Whether unquoted text that holds a special byte is a word that needs no expanding.
 fn is_inert(text: &[u8]) -> bool {
@@ -90,31 +67,47 @@ impl Parser<'_> {
         if self.dialect == Dialect::Zsh {
             self.check_zsh_equals();
         }
-        let (len, seen) = run(self.rest(), ENDS | QUOTES);
-        self.at += len;
-        let first = Span::new(start, self.at);
-        if seen & EXPANDS == 0 && matches!(self.peek(), 0 | b' ' | b'\n' | b';') {
-            return self.leaf(Kind::Literal, Flags::NONE, first, first);
+        self.at = self.find(start, SPECIAL);
+        if is_among(self.peek(), const { &byte_set(b"\0 \n;") }) {
+            let text = Span::new(start, self.at);
+            return self.leaf(Kind::Literal, Flags::NONE, text, text);
         }
-        self.word_with_parts(mode, first, seen)
+        self.word_with_parts(mode, start)
+    }
+
+    /// Adds the unquoted text from `start` up to the next quote, expansion or end of the word.
+    #[inline]
+    fn unquoted(&mut self, start: usize) {
+        let mut flags = Flags::NONE;
+        loop {
+            let next = self.peek();
+            if ends_word(next) | is_among(next, const { &byte_set(b"'\"$\\`") }) {
+                break;
+            }
+            flags |= Flags::EXPANDS.when(expands(next));
+            self.at = self.find(self.at + 1, SPECIAL);
+        }
+        if self.at > start {
+            let text = Span::new(start, self.at);
+            self.leaf(Kind::Unquoted, flags, text, text);
+        }
     }
 
     /// In zsh, `=name` is the path of a program.
     fn check_zsh_equals(&mut self) {
         let rest = self.rest();
-        let (len, _) = run(rest, ENDS);
-        if len > 1 && rest[0] == b'=' && !matches!(&rest[..len], b"==" | b"=~") {
+        let ends_at = |len: usize| rest.get(len).is_none_or(|&byte| ends_word(byte));
+        let is_operator = ends_at(1) || matches!(rest, [_, b'=' | b'~', ..]) && ends_at(2);
+        if rest.first() == Some(&b'=') && !is_operator {
             self.doubt(Flaw::Dialect, self.at);
         }
     }
 
-    fn word_with_parts(&mut self, mode: Mode, mut text: Span, mut seen: u8) -> usize {
-        let word = self.open(Kind::Word, text.start as usize);
+    fn word_with_parts(&mut self, mode: Mode, mut start: usize) -> usize {
+        let word = self.open(Kind::Word, start);
         let mut groups = 0usize;
         loop {
-            if !text.is_empty() {
-                self.leaf(Kind::Unquoted, Flags::EXPANDS.when(seen & EXPANDS != 0), text, text);
-            }
+            self.unquoted(start);
             match self.peek() {
                 b'\'' => self.single_quoted(),
                 b'"' => self.double_quoted(),
@@ -128,11 +121,7 @@ impl Parser<'_> {
                 }
                 _ => break,
             }
-            let start = self.at;
-            let len;
-            (len, seen) = run(self.rest(), ENDS | QUOTES);
-            self.at += len;
-            text = Span::new(start, self.at);
+            start = self.at;
         }
         self.close(word);
         self.simplify(word);
@@ -140,7 +129,7 @@ impl Parser<'_> {
     }
 
     fn joins_pattern(&mut self, mode: Mode, next: u8, groups: &mut usize) -> bool {
-        let before = self.tree.text[self.at.saturating_sub(1)];
+        let before = self.source[self.at.saturating_sub(1)];
         match next {
             b'(' if mode == Mode::Regex || *groups > 0 || b"?*+@!".contains(&before) => {
                 self.differs_in(Dialect::Zsh, self.at);
@@ -156,26 +145,26 @@ impl Parser<'_> {
     /// Makes `word` a `Literal` if none of its parts expands.
     #[inline]
     pub(super) fn simplify(&mut self, word: usize) {
-        let parts = &self.tree.nodes[word + 1..];
+        let parts = &self.nodes[word + 1..];
         let expands = parts.iter().any(|part| part.flags.has(Flags::EXPANDS));
-        let plain = match self.tree.nodes.len() - word - 1 {
+        let plain = match self.nodes.len() - word - 1 {
             _ if !expands => self.plain_text(word),
             1 | 2 if self.is_inert(word) => self.plain_text(word),
             _ => None,
         };
         if let Some((text, quoted)) = plain {
-            self.tree.nodes.truncate(word + 1);
-            let node = &mut self.tree.nodes[word];
+            self.nodes.truncate(word + 1);
+            let node = &mut self.nodes[word];
             (node.kind, node.text, node.after) = (Kind::Literal, text, word as u32 + 1);
             node.flags |= Flags::QUOTED.when(quoted);
         }
     }
 
     fn is_inert(&self, word: usize) -> bool {
-        let parts = &self.tree.nodes[word + 1..];
+        let parts = &self.nodes[word + 1..];
         let mut text = [0; 4];
         let mut len = 0;
-        for &byte in parts.iter().flat_map(|part| self.tree.bytes(part.text)).take(text.len()) {
+        for &byte in parts.iter().flat_map(|part| self.bytes(part.text)).take(text.len()) {
             text[len] = byte;
             len += 1;
         }
@@ -185,7 +174,7 @@ impl Parser<'_> {
     /// The last word's text without quotes, and whether it had any, if it is all text.
     #[inline]
     pub(super) fn plain_text(&mut self, word: usize) -> Option<(Span, bool)> {
-        let parts = &self.tree.nodes[word + 1..];
+        let parts = &self.nodes[word + 1..];
         if !parts.iter().all(|part| matches!(part.kind, Kind::Quoted | Kind::Unquoted)) {
             return None;
         }
@@ -193,11 +182,11 @@ impl Parser<'_> {
         if let [part] = parts {
             return Some((part.text, quoted));
         }
-        let start = self.tree.text.len();
-        for part in word + 1..self.tree.nodes.len() {
-            self.tree.repeat(self.tree.nodes[part].text);
+        let start = self.made_end();
+        for part in word + 1..self.nodes.len() {
+            self.repeat(self.nodes[part].text);
         }
-        Some((self.tree.since(start), quoted))
+        Some((self.since(start), quoted))
     }
 
     /// Adds the next `len` bytes as a part.
@@ -222,24 +211,25 @@ impl Parser<'_> {
 
     #[inline]
     pub(super) fn single_quoted(&mut self) {
-        let Some(len) = self.rest().get(1..).and_then(|rest| memchr::memchr(b'\'', rest)) else {
+        let end = self.find(self.at + 1, [(b'\'', b'\'')]);
+        if end == self.source.len() {
             return self.fail(Flaw::Syntax);
-        };
+        }
         self.at += 1;
-        self.take(Kind::Quoted, len);
+        self.take(Kind::Quoted, end - self.at);
         self.at += 1;
     }
 
     pub(super) fn double_quoted(&mut self) {
         let start = self.at;
         self.at += 1;
-        let parts = self.tree.nodes.len();
+        let parts = self.nodes.len();
         self.quoted_parts(b'"');
         if self.peek() != b'"' {
             self.at = start;
             return self.fail(Flaw::Syntax);
         }
-        if self.tree.nodes.len() == parts {
+        if self.nodes.len() == parts {
             self.take(Kind::Quoted, 0);
         }
         self.at += 1;
@@ -257,7 +247,7 @@ impl Parser<'_> {
         // Bytes already known to be text.
         let mut len = 0;
         loop {
-            len += run(self.rest().get(len..).unwrap_or_default(), ACTIVE).0;
+            len = self.find(self.at + len, SPECIAL_IN_QUOTES) - self.at;
             let (next, after) = (self.peek_at(len), self.peek_at(len + 1));
             let escapes =
                 matches!(after, b'$' | b'`' | b'\\' | b'\n') || after == b'"' && closer == b'"';

@@ -1,10 +1,12 @@
 //! Maps from words to records: sorted entries, with a hash index beside them.
 
-use super::{Counts, Id, List, Record, TableWriter, Tables, Text, Wire, wire::record};
+use super::{
+    Counts, Id, Key, List, Record, TableWriter, Tables, Text, Wire, key::Spelling, wire::record,
+};
 
 record! {
     Entry<T> {
-        word: Text,
+        spelling: Spelling,
         value: Id<T>,
     }
 }
@@ -16,8 +18,7 @@ record! {
     }
 }
 
-const POSITION_BITS: u32 = 24;
-const POSITION_MASK: u32 = (1 << POSITION_BITS) - 1;
+const POSITION_MASK: u32 = (1 << 24) - 1;
 
 /// The most entries that one map can hold.
 pub const MAX_DICT_LEN: usize = POSITION_MASK as usize - 1;
@@ -26,119 +27,44 @@ pub const MAX_DICT_LEN: usize = POSITION_MASK as usize - 1;
 pub struct Dict<T> {
     pub entries: List<Entry<T>>,
     slots: Id<Slot>,
+    /// There are two to this power slots. An empty map has the table's first, which is empty.
+    slot_bits: u8,
 }
 
-/// One less than the number of slots: a power of two, at most half full.
-#[inline]
-fn slot_mask(len: u32) -> u32 {
-    (u32::MAX >> (len | 1).leading_zeros()) << 1 | 1
+impl<T> Dict<T> {
+    #[inline(always)]
+    fn mask(&self) -> u32 {
+        (1u32 << (self.slot_bits & 31)) - 1
+    }
 }
 
 impl<T: Record> Wire for Dict<T>
 where
     Entry<T>: Record,
 {
-    const SIZE: usize = 12;
+    const SIZE: usize = 13;
 
-    #[inline]
+    #[inline(always)]
     fn read(bytes: &[u8]) -> Self {
-        Self { entries: List::read(bytes), slots: Id::read(&bytes[8..]) }
+        Self {
+            entries: List::read(bytes),
+            slots: Id::read(&bytes[8..]),
+            slot_bits: u8::read(&bytes[12..]),
+        }
     }
 
     fn write(&self, out: &mut Vec<u8>) {
         self.entries.write(out);
         self.slots.write(out);
+        self.slot_bits.write(out);
     }
 
     #[inline]
     fn is_valid(bytes: &[u8], counts: &Counts) -> bool {
         let dict = Self::read(bytes);
-        let last_slot = u64::from(dict.slots.index()) + u64::from(slot_mask(dict.entries.len));
-        List::<Entry<T>>::is_valid(bytes, counts)
-            & (dict.entries.is_empty() | (last_slot < u64::from(counts[Slot::TABLE])))
+        let last_slot = u64::from(dict.slots.index()) + u64::from(dict.mask());
+        List::<Entry<T>>::is_valid(bytes, counts) & (last_slot < u64::from(counts[Slot::TABLE]))
     }
-}
-
-/// A word, hashed once for any number of lookups.
-#[derive(Clone, Copy, Debug)]
-pub struct Key<'a> {
-    pub bytes: &'a [u8],
-    /// The first 16 bytes, padded with zeros: most words compare by this alone.
-    head: u128,
-    hash: u32,
-}
-
-/// `HEAD_MASKS[n]` keeps the first `n` bytes.
-const HEAD_MASKS: [u128; 17] = {
-    let mut masks = [u128::MAX; 17];
-    let mut len = 0;
-    while len < 16 {
-        masks[len] = (1 << (8 * len)) - 1;
-        len += 1;
-    }
-    masks
-};
-
-#[inline(always)]
-fn head_of(bytes: &[u8]) -> u128 {
-    let len = bytes.len();
-    if len < 4 {
-        let at = |index: usize| bytes.get(index).map_or(0, |&byte| u32::from(byte) << (8 * index));
-        return u128::from(at(0) | at(len / 2) | at(len.saturating_sub(1)));
-    }
-    if len <= 8 {
-        let high = u64::from(u32::read(&bytes[len - 4..])) << (8 * (len - 4));
-        return u128::from(u64::from(u32::read(bytes)) | high);
-    }
-    let eight = |at: usize| bytes[at..].first_chunk().map_or(0, |chunk| u64::from_le_bytes(*chunk));
-    let len = len.min(16);
-    u128::from(eight(0)) | u128::from(eight(len - 8) >> (8 * (16 - len))) << 64
-}
-
-/// The head of the `len` bytes at the start of `buffer`, without a branch on
-/// `len` where the buffer goes on beyond them.
-#[inline(always)]
-fn head_within(buffer: &[u8], len: usize) -> u128 {
-    match buffer.first_chunk() {
-        Some(chunk) => u128::from_le_bytes(*chunk) & HEAD_MASKS[len.min(16)],
-        None => head_of(buffer.get(..len).unwrap_or_default()),
-    }
-}
-
-#[inline(always)]
-fn mix(block: u128, seed: u64) -> u64 {
-    let low = block as u64 ^ 0x9e37_79b9_7f4a_7c15;
-    let high = (block >> 64) as u64 ^ seed ^ 0xc2b2_ae3d_27d4_eb4f;
-    let product = u128::from(low) * u128::from(high);
-    product as u64 ^ (product >> 64) as u64
-}
-
-impl<'a> Key<'a> {
-    #[inline(always)]
-    pub fn new(bytes: &'a [u8]) -> Self {
-        Self::with_head(bytes, head_of(bytes))
-    }
-
-    /// The key for the first `len` bytes of `buffer`.
-    #[inline(always)]
-    pub fn within(buffer: &'a [u8], len: usize) -> Self {
-        Self::with_head(buffer.get(..len).unwrap_or_default(), head_within(buffer, len))
-    }
-
-    #[inline(always)]
-    fn with_head(bytes: &'a [u8], head: u128) -> Self {
-        let mut hash = mix(head, 0);
-        if bytes.len() > 16 {
-            hash = mix_tail(bytes, hash);
-        }
-        Self { bytes, head, hash: (hash ^ hash >> 32) as u32 }
-    }
-}
-
-#[inline(never)]
-fn mix_tail(bytes: &[u8], hash: u64) -> u64 {
-    let blocks = bytes.as_chunks().0.iter().skip(1).chain(bytes.last_chunk());
-    blocks.fold(hash, |hash, block| mix(u128::from_le_bytes(*block), hash))
 }
 
 impl Tables {
@@ -148,29 +74,60 @@ impl Tables {
     where
         Entry<T>: Record,
     {
-        if dict.entries.is_empty() {
+        let slot = self.slot(dict, key.hash);
+        if slot == 0 {
             return Id::NONE;
         }
-        let mask = slot_mask(dict.entries.len);
-        for probe in 0..=mask {
-            let bucket = key.hash.wrapping_add(probe) & mask;
-            let slot = self.get(Id::<Slot>::new(dict.slots.index().wrapping_add(bucket))).bits;
+        let entry = self.get(dict.entries.at((slot & POSITION_MASK).wrapping_sub(1)));
+        if entry.spelling == key.spelling {
+            entry.value
+        } else {
+            self.probe(dict, key.bytes, key.hash)
+        }
+    }
+
+    #[inline(always)]
+    fn slot<T>(&self, dict: Dict<T>, bucket: u32) -> u32 {
+        self.get(Id::<Slot>::new(dict.slots.index().wrapping_add(bucket & dict.mask()))).bits
+    }
+
+    /// [`Self::find`] for a long word, or one that is not in the first slot for it.
+    #[inline(never)]
+    fn probe<T: Record>(&self, dict: Dict<T>, word: &[u8], hash: u32) -> Id<T>
+    where
+        Entry<T>: Record,
+    {
+        for step in 0..=dict.mask() {
+            let slot = self.slot(dict, hash.wrapping_add(step));
+            // With equal tags this is the position; with others it is beyond any.
+            let position = (slot ^ (hash & !POSITION_MASK)).wrapping_sub(1);
             if slot == 0 {
                 break;
-            }
-            let position = (slot & POSITION_MASK).wrapping_sub(1);
-            if (slot ^ key.hash) >> POSITION_BITS == 0 && position < dict.entries.len {
-                let entry = self.get(dict.entries.at(position));
-                let len = key.bytes.len();
-                if entry.word.len as usize == len
-                    && head_within(self.text_onwards(entry.word), len) == key.head
-                    && (len <= 16 || self.text(entry.word) == key.bytes)
-                {
-                    return entry.value;
-                }
+            } else if position < dict.entries.len && self.word_of(dict.entries.at(position)) == word
+            {
+                return self.get(dict.entries.at(position)).value;
             }
         }
         Id::NONE
+    }
+
+    #[inline]
+    fn word_of<T: Record>(&self, id: Id<Entry<T>>) -> &[u8]
+    where
+        Entry<T>: Record,
+    {
+        self.get(id).spelling.word(self.record_bytes(id), |text| self.text(text))
+    }
+
+    /// The words and values of some entries.
+    #[inline]
+    pub fn entries<T: Record>(&self, list: List<Entry<T>>) -> impl Iterator<Item = (&[u8], Id<T>)>
+    where
+        Entry<T>: Record,
+    {
+        (0..list.len).map(move |position| {
+            (self.word_of(list.at(position)), self.get(list.at(position)).value)
+        })
     }
 
     /// The entries whose words start with `prefix`.
@@ -178,64 +135,51 @@ impl Tables {
     where
         Entry<T>: Record,
     {
-        let from = self.partition_point(dict.entries, |entry| self.text(entry.word) < prefix);
+        if prefix.is_empty() {
+            return dict.entries;
+        }
+        let from = dict.entries.partition_point(|id| self.word_of(id) < prefix);
         let rest = dict.entries.slice(from, dict.entries.len);
-        let fits = |entry: Entry<T>| self.text(entry.word).starts_with(prefix);
-        if rest.is_empty() || !fits(self.get(rest.first)) {
+        let fits = |id| self.word_of(id).starts_with(prefix);
+        if rest.is_empty() || !fits(rest.first) {
             return List::default();
         }
-        rest.slice(0, self.partition_point(rest, fits))
-    }
-
-    /// How many leading records of a sorted list satisfy `before`.
-    pub fn partition_point<T: Record>(&self, list: List<T>, before: impl Fn(T) -> bool) -> u32 {
-        let (mut low, mut high) = (0, list.len);
-        while low < high {
-            let middle = low + (high - low) / 2;
-            if before(self.get(list.at(middle))) {
-                low = middle + 1;
-            } else {
-                high = middle;
-            }
-        }
-        low
+        rest.slice(0, rest.partition_point(fits))
     }
 }
 
 impl TableWriter {
-    /// Adds a map of at most [`MAX_DICT_LEN`] distinct words.
-    pub fn dict<T: Record>(&mut self, mut entries: Vec<Entry<T>>) -> Dict<T>
+    /// Adds a map of at most [`MAX_DICT_LEN`] distinct words. `store` gives the text of one
+    /// that is too long to lie in its entry.
+    pub fn dict<T: Record>(
+        &mut self,
+        mut entries: Vec<(&[u8], Id<T>)>,
+        mut store: impl FnMut(&mut Self, &[u8]) -> Text,
+    ) -> Dict<T>
     where
         Entry<T>: Record,
     {
         if entries.is_empty() {
             return Dict::default();
         }
-        entries.sort_unstable_by(|a, b| self.text_at(a.word).cmp(self.text_at(b.word)));
-        let mask = slot_mask(entries.len() as u32);
-        let mut slots = vec![Slot::default(); mask as usize + 1];
-        for (position, entry) in (1..).zip(&entries) {
-            let hash = Key::new(self.text_at(entry.word)).hash;
-            let mut bucket = hash & mask;
+        entries.sort_unstable_by_key(|&(word, _)| word);
+        let slot_count = (entries.len() as u32 * 3 / 2 + 1).next_power_of_two();
+        let mut slots = vec![Slot::default(); slot_count as usize];
+        for (position, (word, _)) in (1..).zip(&entries) {
+            let hash = Key::new(word).hash;
+            let mut bucket = hash % slot_count;
             while slots[bucket as usize].bits != 0 {
-                bucket = (bucket + 1) & mask;
+                bucket = (bucket + 1) % slot_count;
             }
             slots[bucket as usize].bits = hash & !POSITION_MASK | position;
         }
-        Dict { entries: self.list(entries), slots: self.list(slots).first }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_key_is_the_same_with_and_without_bytes_after_it() {
-        let buffer = b"abcdefghijklmnopqrstuvwxyz0123456789ABCDEFGHIJ";
-        for len in 0..buffer.len() {
-            let (alone, within) = (Key::new(&buffer[..len]), Key::within(buffer, len));
-            assert_eq!((alone.head, alone.hash), (within.head, within.hash), "{len}");
+        let entry =
+            |(word, value)| Entry { spelling: Spelling::new(word, || store(self, word)), value };
+        let entries: Vec<_> = entries.into_iter().map(entry).collect();
+        Dict {
+            entries: self.list(entries),
+            slots: self.list(slots).first,
+            slot_bits: slot_count.ilog2() as u8,
         }
     }
 }

@@ -5,6 +5,8 @@
 #![allow(missing_docs)]
 
 mod dict;
+mod filter;
+mod key;
 mod pattern;
 mod records;
 mod syntax;
@@ -12,7 +14,9 @@ pub(crate) mod wire;
 
 use regex_automata::dfa::sparse::DFA;
 
-pub use dict::{Dict, Entry, Key, MAX_DICT_LEN, Slot};
+pub use dict::{Dict, Entry, MAX_DICT_LEN, Slot};
+pub use filter::OptionFilter;
+pub use key::Key;
 pub use pattern::FILED_PREFIX_LEN;
 pub use records::*;
 pub use syntax::*;
@@ -46,14 +50,16 @@ tables! {
     10 "item" Item,
     11 "option form" OptionForm,
     12 "path root" PathRoots,
-    13 "program" Syntax,
-    14 "program name" Entry<Syntax>,
+    13 "syntax" Syntax,
+    14 "subcommand" Entry<Syntax>,
     15 "option" OptionSpec,
     16 "option name" Entry<OptionSpec>,
     17 "host" Host,
     18 "host name" Entry<Host>,
-    19 "string" Text,
-    20 "text" u8,
+    19 "program" Program,
+    20 "program name" Entry<Program>,
+    21 "string" Text,
+    22 "text" u8,
 }
 
 /// How many records each table holds.
@@ -63,12 +69,18 @@ fn all_valid<T: Record>(table: &[u8], counts: &Counts) -> bool {
     table.chunks_exact(T::SIZE).fold(true, |valid, record| valid & T::is_valid(record, counts))
 }
 
+#[inline(always)]
+fn empty_record(size: usize) -> &'static [u8] {
+    std::hint::cold_path();
+    &[0; 128][..size]
+}
+
 const ENCODING: bincode::config::Configuration = bincode::config::standard();
 
 /// Validated tables, over the bytes of the artifact that holds them.
 pub struct Tables {
     bytes: Vec<u8>,
-    starts: [usize; TABLE_COUNT],
+    starts: [u32; TABLE_COUNT],
     counts: Counts,
     /// By pattern id.
     automata: Vec<Option<Box<DFA<Vec<u8>>>>>,
@@ -82,7 +94,7 @@ impl Tables {
         let (slices, used): ([&[u8]; TABLE_COUNT], usize) =
             bincode::borrow_decode_from_slice(payload, ENCODING)
                 .map_err(|_| LoadError::Malformed("directory"))?;
-        if used != payload.len() {
+        if used != payload.len() || u32::try_from(bytes.len()).is_err() {
             return Err(LoadError::Malformed("directory"));
         }
         let mut counts = [0; TABLE_COUNT];
@@ -101,7 +113,7 @@ impl Tables {
         if counts[Root::TABLE] != 2 {
             return Err(LoadError::Malformed("root"));
         }
-        let starts = slices.map(|table| table.as_ptr().addr() - bytes.as_ptr().addr());
+        let starts = slices.map(|table| (table.as_ptr().addr() - bytes.as_ptr().addr()) as u32);
         let mut tables =
             Self { bytes, starts, counts, automata: Vec::new(), root: Root::default() };
         tables.root = tables.get(Id::new(1));
@@ -116,11 +128,14 @@ impl Tables {
 
     #[inline(always)]
     pub fn get<T: Record>(&self, id: Id<T>) -> T {
-        let start = self.starts[T::TABLE] + id.index() as usize * T::SIZE;
-        match self.bytes.get(start..start + T::SIZE) {
-            Some(bytes) => T::read(bytes),
-            None => T::default(),
-        }
+        // Choosing the bytes, not the record, lets the compiler read only the fields in use.
+        T::read(self.record_bytes(id))
+    }
+
+    #[inline(always)]
+    fn record_bytes<T: Record>(&self, id: Id<T>) -> &[u8] {
+        let start = self.starts[T::TABLE] as usize + id.index() as usize * T::SIZE;
+        self.bytes.get(start..start + T::SIZE).unwrap_or_else(|| empty_record(T::SIZE))
     }
 
     #[inline]
@@ -135,12 +150,8 @@ impl Tables {
 
     #[inline]
     pub fn text(&self, text: Text) -> &[u8] {
-        self.text_onwards(text).get(..text.len as usize).unwrap_or_default()
-    }
-
-    #[inline(always)]
-    fn text_onwards(&self, text: Text) -> &[u8] {
-        self.bytes.get(self.starts[u8::TABLE] + text.first.index() as usize..).unwrap_or_default()
+        let start = self.starts[u8::TABLE] as usize + text.first.index() as usize;
+        self.bytes.get(start..start + text.len as usize).unwrap_or_default()
     }
 
     /// Text that the compiler took from a string.
@@ -211,8 +222,6 @@ impl TableWriter {
     /// Appends the payload to `out`.
     pub fn finish(mut self, root: Root, out: &mut Vec<u8>) {
         self.push(root);
-        // Lets the last word be compared 16 bytes at a time.
-        self.text(&[0; 16]);
         let slices = self.tables.each_ref().map(Vec::as_slice);
         // Encoding byte slices into memory cannot fail, and an empty payload would not load.
         out.extend(bincode::encode_to_vec(slices, ENCODING).unwrap_or_default());

@@ -6,7 +6,7 @@ use regex_automata::{
     util::{primitives::StateID, start},
 };
 
-use super::{Branches, Id, Key, Pattern, PatternEdge, PatternKind, State, Tables};
+use super::{Branches, Id, Key, OptionFilter, Pattern, PatternEdge, PatternKind, State, Tables};
 use crate::{LoadError, word::Word};
 
 /// Pattern edges are sorted by this many bytes of their prefix.
@@ -110,7 +110,10 @@ impl Tables {
         word: &[u8],
         mut visit: impl FnMut(Id<State>),
     ) {
-        let Branches { patterns, prefix_lengths, .. } = self.get(branches);
+        let Branches { patterns, mut prefix_lengths, initials, .. } = self.get(branches);
+        if !initials.admits(|| OptionFilter::of_name(word)) {
+            prefix_lengths &= 0b11;
+        }
         let mut follow = |edge: PatternEdge| {
             if self.pattern_matches(edge.pattern, word) {
                 visit(edge.target);
@@ -127,7 +130,11 @@ impl Tables {
             (0..=word.len().min(FILED_PREFIX_LEN)).filter(|len| prefix_lengths >> len & 1 != 0)
         {
             let head = &word[..len];
-            let from = self.partition_point(patterns, |edge| filed_under(edge) < head);
+            let from = if len == 0 {
+                0
+            } else {
+                patterns.partition_point(|id| filed_under(self.get(id)) < head)
+            };
             let rest = self.iter(patterns.slice(from, patterns.len));
             rest.take_while(|&edge| filed_under(edge) == head).for_each(&mut follow);
         }
@@ -161,8 +168,9 @@ impl Tables {
         if literals.len.saturating_add(patterns.len) > limit {
             return false;
         }
-        let literals = self.iter(literals).filter(|edge| word.may_be(self.text(edge.word)));
-        literals.for_each(|edge| visit(edge.value));
+        self.entries(literals)
+            .filter(|(text, _)| word.may_be(text))
+            .for_each(|(_, target)| visit(target));
         let patterns =
             self.iter(patterns).filter(|edge| self.pattern_may_match(edge.pattern, word));
         patterns.for_each(|edge| visit(edge.target));

@@ -1,7 +1,7 @@
 //! The records that describe rules. Changing one changes the artifact format.
 
 use super::{
-    Counts, Dict, Id, List, Syntax, Text, Wire,
+    Counts, Dict, Id, List, OptionFilter, Syntax, Text, Wire,
     wire::{bits, record},
 };
 use crate::{Decision, Effect, Protocol, decision::named};
@@ -19,7 +19,7 @@ record! {
         folded_restrictions: Id<State>,
         reads: Id<PathRoots>,
         writes: Id<PathRoots>,
-        programs: Dict<Syntax>,
+        programs: Dict<Program>,
         hosts: Dict<Host>,
         system_directories: Id<State>,
         harmless_variables: Id<State>,
@@ -28,6 +28,17 @@ record! {
         network: Id<State>,
         /// Some rule restricts commands, paths or variables.
         restricts: bool,
+        /// Some restriction has a pattern for its program.
+        restricts_by_pattern: bool,
+    }
+}
+
+record! {
+    /// Where a program's name leads in each table, so that it is looked up once.
+    Program {
+        syntax: Id<Syntax>,
+        literal: Id<State>,
+        restrictions: Id<State>,
     }
 }
 
@@ -62,10 +73,14 @@ record! {
         patterns: List<PatternEdge>,
         /// Bit `n` is set if some pattern is filed under `n` bytes.
         prefix_lengths: u32,
+        /// Admits the first two bytes of each prefix that has as many.
+        initials: OptionFilter,
         /// Candidate restrictions, by one option that each needs.
         by_option: Id<State>,
         /// Candidate restrictions, by one operand or value that each needs.
         by_word: Id<State>,
+        /// A command that this does not admit needs no look at the candidates.
+        filter: OptionFilter,
         /// The strictest restriction at or beyond this state.
         strictest: Id<RuleRecord>,
         /// In a path trie, the state after `**`.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{
-    Counts, Dict, Id, List, State, Text, Wire,
+    Counts, Dict, Id, List, OptionFilter, State, Text, Wire,
     wire::{bits, record},
 };
 use crate::decision::named;
@@ -14,8 +14,8 @@ record! {
     Syntax {
         options: Dict<OptionSpec>,
         subcommands: Dict<Syntax>,
-        /// A subcommand's name and aliases.
-        names: List<Text>,
+        /// Admits the commands that may launch code, change folder or write a file.
+        acts: OptionFilter,
         /// The level whose options also apply here.
         inherits: Id<Syntax>,
         /// Values of `setting` options that make the program run other code.
@@ -52,7 +52,7 @@ bits! {
         ELSEWHERE = 7,
         /// Without a file, may take only part of its standard input.
         NIBBLES = 8,
-        /// Some argument may launch code, change folder or be written.
+        /// Its operands launch code or are written, whatever its options.
         ACTS = 9,
         /// Some argument may be a file that is read.
         READS = 10,
@@ -64,6 +64,8 @@ bits! {
         UNREADABLE = 13,
         /// The launched command starts after `--`, if there is one.
         AFTER_DASHES = 14,
+        /// An allow may pass over some of its options.
+        HARMLESS_OPTIONS = 15,
     }
 }
 
@@ -137,6 +139,17 @@ named! {
     }
 }
 
+impl Role {
+    pub fn is_read(self) -> bool {
+        matches!(self, Self::Read | Self::ReadTree | Self::Attachment | Self::Revision)
+    }
+
+    /// Whether it matters even to a policy that restricts no reading.
+    pub fn acts(self) -> bool {
+        self > Self::Text && !self.is_read()
+    }
+}
+
 record! {
     OptionSpec {
         /// Every spelling, dashes included.
@@ -150,6 +163,11 @@ record! {
 impl OptionSpec {
     pub fn takes_value(&self) -> bool {
         self.value != Role::Undeclared
+    }
+
+    /// Whether it launches code, changes folder or writes a file.
+    pub fn acts(&self) -> bool {
+        self.value.acts() || self.traits.has(OptionTraits::IN_PLACE | OptionTraits::UNREADABLE)
     }
 
     /// Whether the next word is the value, when none is attached.

@@ -40,7 +40,7 @@ macro_rules! integers {
         }
     )+};
 }
-integers!(u8, u16, u32);
+integers!(u8, u16, u32, u64);
 
 impl Wire for bool {
     const SIZE: usize = 1;
@@ -148,8 +148,29 @@ impl<T: Record> Wire for List<T> {
 
     #[inline]
     fn is_valid(bytes: &[u8], counts: &Counts) -> bool {
-        let list = Self::read(bytes);
-        u64::from(list.first.0) + u64::from(list.len) <= u64::from(counts[T::TABLE])
+        Self::read(bytes).is_within(counts)
+    }
+}
+
+impl<T: Record> List<T> {
+    #[inline]
+    pub(super) fn is_within(self, counts: &Counts) -> bool {
+        u64::from(self.first.0) + u64::from(self.len) <= u64::from(counts[T::TABLE])
+    }
+
+    /// How many leading records of a sorted list are `before` some point.
+    #[inline]
+    pub fn partition_point(self, before: impl Fn(Id<T>) -> bool) -> u32 {
+        let (mut low, mut high) = (0, self.len);
+        while low < high {
+            let middle = low + (high - low) / 2;
+            if before(self.at(middle)) {
+                low = middle + 1;
+            } else {
+                high = middle;
+            }
+        }
+        low
     }
 }
 
