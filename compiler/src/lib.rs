@@ -26,6 +26,8 @@ pub mod model;
 mod sign;
 mod source;
 
+use std::sync::mpsc;
+
 use execgate_runtime::Policy;
 
 pub use diagnostic::{Diagnostic, Errors, Excerpt, printable};
@@ -69,7 +71,7 @@ pub fn compile_with_progress(
     sources: &[Source],
     progress: &(dyn Fn(&str) + Sync),
 ) -> Result<Compiled, Errors> {
-    on_large_stack(|| {
+    on_large_stack(progress, |progress| {
         let (rules, mut problems) = front::evaluate(sources, progress);
         match automaton::build(&rules, &mut problems) {
             Some(built) => {
@@ -86,21 +88,42 @@ pub fn compile_with_progress(
 
 /// Only evaluates `sources`: no automaton is built, and no example is run.
 pub fn evaluate(sources: &[Source]) -> Result<Rules, Errors> {
-    on_large_stack(|| match front::evaluate(sources, &|_| {}) {
+    on_large_stack(&|_| {}, |progress| match front::evaluate(sources, progress) {
         (rules, problems) if problems.is_empty() => Ok(rules),
         (rules, problems) => Err(Errors::new(&rules, problems)),
     })
 }
 
 /// Starlark recurses once per level of nesting, which [`limits::MAX_NESTING`] bounds.
-fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T, Errors> + Send) -> Result<T, Errors> {
+fn on_large_stack<T: Send>(
+    progress: &(dyn Fn(&str) + Sync),
+    work: impl FnOnce(&dyn Fn(&str)) -> Result<T, Errors> + Send,
+) -> Result<T, Errors> {
     let failed =
         |message: String| Errors::new(&Rules::default(), vec![Problem::new(None, message)]);
+    let (entered, files) = mpsc::channel();
+    let work = move || {
+        work(&|file| {
+            progress(file);
+            let _ = entered.send(file.to_owned());
+        })
+    };
     std::thread::scope(|scope| {
         let thread =
             std::thread::Builder::new().stack_size(limits::STACK_BYTES).spawn_scoped(scope, work);
         let thread =
             thread.map_err(|error| failed(format!("cannot start the compiler: {error}")))?;
-        thread.join().unwrap_or_else(|_| Err(failed("the Starlark interpreter failed".to_owned())))
+        // Starlark panics when it cannot allocate a value.
+        thread.join().unwrap_or_else(|panic| {
+            let cause = panic
+                .downcast_ref::<String>()
+                .map(String::as_str)
+                .or(panic.downcast_ref::<&str>().copied());
+            let (file, cause) =
+                (files.try_iter().last().unwrap_or_default(), cause.unwrap_or_default());
+            Err(failed(format!(
+                "{file}: evaluation stopped, most likely at the memory limit: {cause}"
+            )))
+        })
     })
 }

@@ -1,12 +1,12 @@
 //! What must hold for every policy and every script. Each check panics if it does not.
 
 use execgate_compiler::{Source, compile};
-use execgate_runtime::{Decision, Policy, Stack, Verdict};
+use execgate_runtime::{Decision, Effect, Header, Policy, Protocol, SegmentKind, Stack, Verdict};
 
 use crate::{
     Dice, context, naive,
     policies::{self, Rule},
-    policy,
+    policy, scripts,
 };
 
 const COMMANDS_PER_POLICY: usize = 40;
@@ -101,10 +101,68 @@ pub fn verdict_is_coherent(policy: &Policy, script: &str) -> Decision {
         );
         let restricts = segment.findings().iter().any(|finding| finding.decision.restricts());
         assert!(!restricts || segment.decision().restricts(), "{segment:?} in {script:?}");
-        assert_eq!(
-            segment.words().count() + segment.files_written().count(),
-            segment.words().len() + segment.files_written().len()
+        assert!(
+            segment.files_written().count() == 0 || segment.effect() != Effect::Read,
+            "{script:?}"
+        );
+        assert!(
+            segment.kind() != SegmentKind::Command || segment.words().count() > 0,
+            "{script:?}"
         );
     }
     verdict.decision()
+}
+
+/// Rules that put something in every table.
+pub const VARIED_RULES: &str = r#"
+prefix_rule([["ls", "cat", "echo", "cd", "git", "ok"]], effect = "read")
+prefix_rule(["sed", "-n", regex("[0-9]+p")], only = [operand()], max_operands = 2)
+prefix_rule(["git", "push", "--force", glob("ma*")], "forbidden", unless = ["--dry-run"], justification = "Why")
+prefix_rule([["bad", glob("mkfs*")]], "prompt", human_only = True)
+prefix_rule(["Make"], "prompt", canonical_matching = True)
+host_executable("git", ["/usr/bin/git"])
+network_rule("example.com", "https", "deny")
+path_rule(["**"], "write", "allow", unless = [".git/**"])
+path_rule(["~/.ssh/**", "/**/.env*"], "read", "prompt", unless = ["/**/.env.example"])
+variables(secret = [glob("*_TOKEN")])
+"#;
+
+/// Changes some bytes of an artifact's tables, under a header that fits them. If that
+/// loads, which this tells, deciding with it must end without a panic.
+pub fn damaged_tables_are_safe(artifact: &[u8], dice: &mut Dice) -> bool {
+    let mut payload = artifact[Header::LEN..].to_vec();
+    for _ in 0..=dice.below(4) {
+        // The tables of the rules themselves come first, and are small beside the prelude's.
+        let at = if dice.one_in(3) {
+            (dice.below(1 << 16) << 4 | dice.below(16)) % payload.len()
+        } else {
+            dice.below(payload.len().min(4000))
+        };
+        payload[at] =
+            if dice.one_in(2) { dice.below(256) as u8 } else { payload[at] ^ 1 << dice.below(8) };
+    }
+    let Ok(policy) =
+        Policy::load_unsigned([Header::new(&payload, 0, None).to_bytes(), payload].concat())
+    else {
+        return false;
+    };
+    let fixed = [
+        "git -C a push -f main $x",
+        "/bin/sed -n 1p ~/.ssh/* > .git/a",
+        "MAKE $A_TOKEN; A=1 mkfs.x; grep -r a / | xargs cat",
+    ];
+    for script in
+        fixed.into_iter().map(str::to_owned).chain([scripts::harmful(dice, scripts::Shell::Bash)])
+    {
+        verdict_is_coherent(&policy, &script);
+        let argv: Vec<_> = script.split(' ').collect();
+        let lookup = policy.lookup_resolving(&argv, &context());
+        assert!(
+            lookup.matches().iter().all(
+                |found| found.len <= argv.len() && found.rule.summary().len() <= artifact.len()
+            )
+        );
+    }
+    policy.decide_network("example.com", Protocol::Https);
+    true
 }

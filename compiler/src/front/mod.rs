@@ -222,6 +222,7 @@ impl<'a> Session<'a> {
         file: usize,
         wanted: bool,
     ) -> Result<Option<FrozenModule>, Problem> {
+        check_line_endings(&unit.text, file)?;
         nesting::check(&unit.text, file)?;
         let tree = AstModule::parse(&unit.path, unit.text.to_string(), &dialect())
             .map_err(|error| self.explain(&error, file))?;
@@ -298,10 +299,6 @@ impl<'a> Session<'a> {
                 "the file holds NUL bytes, as UTF-16 without a byte order mark does".to_owned(),
                 Some("save the file as UTF-8"),
             ),
-            Some('\r') => (
-                "a line ends with a lone carriage return".to_owned(),
-                Some("save the file with LF or CRLF line endings"),
-            ),
             Some('\u{feff}') => (
                 "a byte order mark stands in the middle of the file".to_owned(),
                 Some("remove it; joining two files can leave one"),
@@ -318,6 +315,19 @@ impl<'a> Session<'a> {
         };
         Problem { help: help.map(str::to_owned), ..Problem::new(Some(location), message) }
     }
+}
+
+/// A lone CR does not end a comment, so such a file could pass as one with no rules.
+fn check_line_endings(text: &str, file: usize) -> Result<(), Problem> {
+    let is_lone =
+        |&(at, _): &(usize, &str)| text[at + 1..].starts_with(|next| !matches!(next, '\n' | '\r'));
+    let Some((at, _)) = text.match_indices('\r').find(is_lone).filter(|_| !text.contains('\0'))
+    else {
+        return Ok(());
+    };
+    let location = Location { file, span: at..at + 1, line: 1 };
+    Err(Problem::new(Some(location), "a line ends with a lone carriage return")
+        .help("save the file with LF or CRLF line endings"))
 }
 
 /// Finds what `load` or `include` names: a standard pack, or a file below the policy's folder.

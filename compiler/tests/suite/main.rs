@@ -3,5 +3,8 @@
 #![expect(clippy::unwrap_used, reason = "helpers of tests fail as tests do")]
 
 mod cases;
+mod cost;
+mod loading;
 mod oracle;
 mod properties;
+mod verdicts;

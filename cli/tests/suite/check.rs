@@ -1,0 +1,230 @@
+use std::{
+    io::{BufRead, BufReader, Write},
+    process::Stdio,
+};
+
+use serde_json::{Value, json};
+
+use crate::scratch::{BINARY, Scratch, in_repository};
+
+fn team() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write("team.rules", std::fs::read(in_repository("examples/team.rules")).unwrap());
+    scratch
+}
+
+#[test]
+fn each_decision_has_its_exit_code() {
+    let scratch = team();
+    let cases = [
+        ("cd app && cargo test 2>&1 | tail", "allow", 0),
+        ("ls && git push -f", "forbidden", 1),
+        ("git push", "prompt", 3),
+        ("ls && rm -rf /tmp/x", "unmatched", 4),
+    ];
+    for (script, decision, code) in cases {
+        let run = scratch.run(&["check", "--rules", "team.rules", script]).exits(code);
+        assert_eq!(run.stdout.lines().next(), Some(decision));
+    }
+    scratch.run(&["check", "-r", "team.rules", "--", "echo", "a; git push -f"]).exits(0);
+    scratch.line("check ls").exits(0);
+}
+
+#[test]
+fn explains_each_segment() {
+    let run = team()
+        .run(&["check", "-r", "team.rules", "X=1 cargo test | timeout 5 git push origin -uf"])
+        .exits(1);
+    let expected = "\
+forbidden
+
+  X=1 cargo test | timeout 5 git push origin -uf
+  ^^^^^^^^^^^^^^ unmatched: `X=1` sets a variable that is not known to be harmless
+    nearest: allow cargo build|check|clippy|test (team.rules:7)
+
+  X=1 cargo test | timeout 5 git push origin -uf
+                   ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^ allow: only launches what follows
+
+  X=1 cargo test | timeout 5 git push origin -uf
+                             ^^^^^^^^^^^^^^^^^^^ forbidden
+    run by `timeout`
+    forbidden git push --force (team.rules:21)
+      matches through `-uf`
+      This can erase other people's commits. Use --force-with-lease.
+    prompt git push (team.rules:15)
+      Pushing changes the shared repository.
+";
+    assert_eq!(run.stdout, expected);
+}
+
+#[test]
+fn json_has_spans_effects_files_and_rules() {
+    let scratch = team();
+    let verdict = scratch
+        .run(&["check", "-r", "team.rules", "--json", "echo é > a; git push \"$x\""])
+        .exits(3)
+        .json();
+    assert_eq!((&verdict["decision"], &verdict["human_only"]), (&json!("prompt"), &json!(true)));
+    let [write, echo, push] = &verdict["segments"].as_array().unwrap()[..] else {
+        panic!("{verdict}")
+    };
+    assert_eq!(
+        (&write["kind"], &write["span"], &write["writes"]),
+        (&json!("write"), &json!([8, 11]), &json!([scratch.path("a")]))
+    );
+    assert_eq!((&echo["effect"], &echo["rules"][0]["line"]), (&json!("read"), &json!(4)));
+    assert_eq!(
+        (&push["words"], &push["rules"][0]["match"]),
+        (&json!(["git", "push", "…"]), &json!("possible"))
+    );
+}
+
+#[test]
+fn text_from_users_cannot_drive_the_terminal() {
+    let scratch = Scratch::new();
+    scratch.write("a.rules", r#"prefix_rule(["ls"], "prompt", justification = "\x1b[2J\u202e")"#);
+    let run = scratch.run(&["check", "-r", "a.rules", "ls '\x1b]0;x\x07\r'"]).exits(3);
+    assert!(
+        !run.stdout.contains(['\x1b', '\x07', '\r', '\u{202e}'])
+            && run.stdout.contains(r"\u{1b}[2J"),
+        "{run:?}"
+    );
+    let coloured = scratch
+        .command(BINARY)
+        .args(["check", "-r", "a.rules", "ls"])
+        .env("CLICOLOR_FORCE", "1")
+        .output()
+        .unwrap();
+    assert!(coloured.stdout.starts_with(b"\x1b["));
+}
+
+#[test]
+fn batch_answers_line_by_line() {
+    let scratch = team();
+    let lines = "\u{feff}{\"cmd\": \"cargo test\", \"other\": 1}\r\n\n{\"cmd\": \"cargo test\", \"cwd\": \"/tmp\"}\n\
+        {\"cmd\": \"cargo test\", \"cwd\": \"/srv/a\", \"workspace\": \"/srv\"}\n{\"cmd\": [\"git\", \"push\"]}";
+    let decisions = |stdout: &str| {
+        stdout
+            .lines()
+            .map(|line| serde_json::from_str::<Value>(line).unwrap()["decision"].clone())
+            .collect::<Value>()
+    };
+    let run = scratch.pipe("check -r team.rules --batch", lines).exits(0);
+    assert_eq!(decisions(&run.stdout), json!(["allow", "unmatched", "allow", "prompt"]));
+    let run = scratch
+        .pipe("check -r team.rules --batch", b"nonsense\n{\"cmd\": 1}\n\xff\n{\"cmd\": \"ls\"}\n")
+        .exits(2);
+    assert_eq!(decisions(&run.stdout), json!([null, null, null, "allow"]));
+    assert!(run.stderr.contains("3 lines") && run.stderr.contains("line 1"), "{run:?}");
+}
+
+#[test]
+fn batch_answers_before_its_input_ends() {
+    let scratch = team();
+    let mut command = scratch.command(BINARY);
+    let mut child = command
+        .args(["check", "-r", "team.rules", "--batch"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    child.stdin.as_mut().unwrap().write_all(b"{\"cmd\": \"ls\"}\n").unwrap();
+    let answer = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    assert!(answer.starts_with(r#"{"decision":"allow""#) && child.wait().unwrap().success());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_write_is_judged_by_where_links_lead() {
+    let scratch = team();
+    scratch.write("src/deep/a", "");
+    for (link, target) in [
+        ("out", "/tmp"),
+        ("dangling", "../new"),
+        ("hooks", ".git/hooks"),
+        ("inner", "src/deep"),
+        ("cycle", "cycle"),
+    ] {
+        std::os::unix::fs::symlink(target, scratch.path(link)).unwrap();
+    }
+    for (file, code) in [
+        ("out/a", 4),
+        ("dangling", 4),
+        ("out/../a", 4),
+        ("hooks/a", 1),
+        ("inner/a", 0),
+        ("new/a", 0),
+        ("cycle", 3),
+    ] {
+        scratch.run(&["check", "-r", "team.rules", &format!("echo > {file}")]).exits(code);
+    }
+}
+
+#[test]
+fn home_is_no_workspace() {
+    let scratch = team();
+    let home = scratch.home();
+    scratch
+        .run(&["check", "-r", "team.rules", "--workspace", home.to_str().unwrap(), "echo > a"])
+        .exits(4);
+    scratch.run(&["check", "-r", "team.rules", "--workspace", "/", "cargo test"]).exits(4);
+}
+
+#[test]
+fn rules_come_from_folders_loads_and_packs() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "policy/lib/ban.star",
+        "def ban(*words):\n    prefix_rule(list(words), \"forbidden\")\n",
+    );
+    scratch.write(
+        "policy/a.rules",
+        "load(\"lib/ban.star\", \"ban\")\ninclude(\"std/standard\")\nban(\"ls\", \"-R\")\n",
+    );
+    scratch.write("policy/b.rules", "prefix_rule([\"mine\"])\nexpect(\"ls -lR\", \"forbidden\")\n");
+    scratch.run(&["check", "-r", "policy", "mine | ls"]).exits(0);
+    assert!(
+        scratch.run(&["check", "-r", "policy", "ls -R"]).exits(1).stdout.contains("(a.rules:3)")
+    );
+    scratch.write("outside.rules", "x = 1");
+    scratch.write("policy/c.rules", "load(\"../outside.rules\", \"x\")");
+    scratch.line("check -r policy ls").fails_with(&["c.rules:1", "outside the policy's folder"]);
+    scratch.write("policy/c.rules", "load(\"c.rules\", \"x\")");
+    scratch.line("check -r policy ls").fails_with(&["loads itself"]);
+    scratch.line("check -r std/nothing ls").fails_with(&["no such standard pack", "std/standard"]);
+}
+
+#[test]
+fn help_has_examples_and_completions_name_the_commands() {
+    let scratch = Scratch::new();
+    for command in
+        ["--help", "check --help", "compile --help", "verify --help", "execpolicy check --help"]
+    {
+        assert!(scratch.line(command).exits(0).stdout.contains("Example"), "{command}");
+    }
+    for shell in ["bash", "zsh", "fish"] {
+        let script = scratch.run(&["completions", shell]).exits(0).stdout;
+        assert!(script.contains("keygen") && !script.contains("worker"));
+    }
+}
+
+#[test]
+fn execpolicy_check_answers_as_codex_does() {
+    let scratch = Scratch::new();
+    scratch.write("a.rules", r#"prefix_rule(["git"], "prompt", justification = "j")"#);
+    let found = r#"{"matchedRules":[{"prefixRuleMatch":{"matchedPrefix":["git"],"decision":"prompt","resolvedProgram":"/x/git","justification":"j"}}],"decision":"prompt"}"#;
+    assert_eq!(
+        scratch
+            .line("execpolicy check -r a.rules --resolve-host-executables /x/git --help")
+            .exits(0)
+            .stdout
+            .trim_end(),
+        found
+    );
+    assert_eq!(
+        scratch.line("execpolicy check -r a.rules /x/git").exits(0).stdout,
+        "{\"matchedRules\":[]}\n"
+    );
+    scratch.line("execpolicy check -r missing.rules git").exits(1);
+    scratch.line("execpolicy check -r a.rules").exits(2);
+}
