@@ -11,6 +11,7 @@ use crate::{
     diagnostic::{Argument, Problem},
     limits::MAX_PROBLEMS,
     model::{Command, CommandRule, Expectation, HostExecutable, Rules, Subject, Word},
+    source::PRELUDE,
 };
 
 /// Fixed folders, so that a policy compiles alike on every machine.
@@ -24,8 +25,10 @@ pub(crate) fn check(rules: &Rules, built: &Built, problems: &mut Vec<Problem>) {
     let context = context.without_symlinks();
     // With a rule missing, the policy as a whole is not the one that was meant.
     if problems.is_empty() {
-        let failures =
-            rules.expectations.iter().filter_map(|expectation| unmet(expectation, built, &context));
+        // A pack's expectations are about that pack alone.
+let is_alone = |file: usize| file == PRELUDE.len() && rules.source_count == 1;
+let applies = |expectation: &&Expectation| !rules.files[expectation.location.file].is_builtin || is_alone(expectation.location.file);
+let failures = rules.expectations.iter().filter(applies).filter_map(|expectation| unmet(expectation, built, &context));
         problems.extend(failures.take(MAX_PROBLEMS));
     }
     for (rule, accept) in rules.rules.iter().zip(&built.accepts) {

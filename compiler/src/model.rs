@@ -20,6 +20,7 @@ pub struct Rules {
     pub(crate) harmless_variables: Vec<Word>,
     pub(crate) harmful_variables: Vec<Word>,
     pub(crate) system_directories: Vec<String>,
+    pub(crate) source_count: usize,
     pub(crate) expectations: Vec<Expectation>,
 }
 

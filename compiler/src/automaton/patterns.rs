@@ -17,6 +17,8 @@ use crate::{diagnostic::Problem, limits::MAX_REGEX_BYTES, model::Word};
 /// Any bytes at all, since an argument need not be UTF-8.
 const ANYTHING: &str = "(?s-u:.*)";
 
+const MAX_MINIMIZED_BYTES: usize = 512 << 10;
+
 /// Says what is wrong with a pattern's syntax, if anything.
 pub(crate) fn check_pattern(word: &Word) -> Result<(), String> {
     if affixes(word).is_some() { Ok(()) } else { parse(word).map(drop) }
@@ -105,8 +107,12 @@ fn automaton(hir: &Hir) -> Result<Vec<u8>, String> {
         .match_kind(MatchKind::All)
         .accelerate(false);
     let config = config.dfa_size_limit(limit).determinize_size_limit(limit);
-    let dfa =
-        dense::Builder::new().configure(config).build_from_nfa(&nfa).map_err(|_| too_large())?;
+    let build = |config| dense::Builder::new().configure(config).build_from_nfa(&nfa).map_err(|_| too_large());
+    let mut dfa = build(config.clone())?;
+    // Every load validates every state, so fewer are worth having, unless finding them is slow.
+    if dfa.memory_usage() <= MAX_MINIMIZED_BYTES {
+        dfa = build(config.minimize(true))?;
+    }
     Ok(dfa.to_sparse().map_err(|_| too_large())?.to_bytes_little_endian())
 }
 

@@ -179,7 +179,7 @@ impl Builder<'_> {
         let is_inside = |sequence: &&Sequence| {
             sequence.beneath.is_some()
                 && sequence.steps.len() > depth
-                && !sequence.steps[..depth].iter().any(|step| step[0] == Label::AnyDepth)
+                && sequence.steps[..depth].last().is_none_or(|step| step[0] != Label::AnyDepth)
         };
         let mut beneath: Vec<_> = members()
             .map(|(_, sequence)| sequence)

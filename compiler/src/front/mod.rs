@@ -43,6 +43,7 @@ pub(crate) fn evaluate(sources: &[Source], progress: &dyn Fn(&str)) -> (Rules, V
         session.finish()
     });
     let session = Session::new(EVALUATED_PRELUDE.clone(), progress);
+    session.collector.rules.borrow_mut().source_count = sources.len();
     sources.iter().for_each(|source| session.source(&source.0));
     session.finish()
 }

@@ -67,7 +67,7 @@ impl Walker<'_> {
                 && let Some(value) = self.file_named(file)
             {
                 let recursive =
-                    matches!(file.role, Role::ReadTree | Role::WriteTree) && file.source.is_none();
+                    matches!(file.role, Role::ReadTree | Role::WriteTree);
                 let first = self.memory.written.len();
                 // A copy keeps its name only if the target is a folder.
                 let is_folder =

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     Shortfall,
-    tables::{Accept, Conditions, Id, Item, ItemTraits},
+    tables::{Accept, Conditions, Id, Item, ItemTraits, OptionForm, OptionTraits, Runs},
 };
 
 impl Matcher<'_> {
@@ -26,7 +26,7 @@ impl Matcher<'_> {
             self.scan_all();
         }
         for item in self.tables.iter(conditions.excepted) {
-            let (presence, word) = self.sight(item, later).max(self.sight_verbatim(item, later));
+            let (presence, word) = self.sight(item, later).max(self.sight_passed_on(item, later));
             match presence {
                 Presence::Absent => {}
                 Presence::Possible => return Some((Shortfall::MaybeExcepted, Some(word))),
@@ -56,22 +56,34 @@ impl Matcher<'_> {
         is_over.then_some((Shortfall::TooManyOperands, None))
     }
 
-    /// An excepted option written out as a value or after `--`, from where a program may pass it on.
-    fn sight_verbatim(&self, item: Item, later: Later) -> Sighting {
-        let is_item = |index: &usize| {
-            self.word(*index).known().is_some_and(|word| {
-                let is_form = |name| word == self.tables.text(name);
-                word.starts_with(b"-")
-                    && (self
-                        .tables
-                        .iter(item.options)
-                        .any(|form| form.values.is_none() && is_form(form.name))
-                        || item.dashed.is_some() && self.tables.set_contains(item.dashed, word))
-            })
+    /// An excepted option as a value, or after the options end, from where a program may pass it on.
+    fn sight_passed_on(&self, item: Item, later: Later) -> Sighting {
+        let scan = &self.buffers.scan;
+        // What a launcher or an interpreter runs will read these words as options, in any spelling.
+        let has_reader = scan.syntax.runs != Runs::Nothing || scan.seen.has(OptionTraits::LAST);
+        let presence = |argument: &Argument| {
+            let word = self.word(argument.word as usize);
+            let is_read = has_reader && argument.kind == Kind::Operand;
+            let Some(text) = word.known() else {
+                let is_for_options = !item.options.is_empty() || item.dashed.is_some();
+                return if is_read && is_for_options && word.may_start_with(b'-') { Presence::Possible } else { Presence::Absent };
+            };
+            let own = text.split(|&byte| byte == b'=').next().unwrap_or(text);
+            let is_form = |form: OptionForm| {
+                let (name, letters) = (self.tables.text(form.name), self.tables.text(form.letters));
+                let is_respelled = match own {
+                    [b'-', b'-', _, ..] => name.starts_with(own),
+                    [b'-', b'-'] => false,
+                    _ => !letters.is_empty() && letters.iter().all(|letter| own.contains(letter)),
+                };
+                own == name && (form.values.is_none() || argument.kind == Kind::Operand) || is_read && is_respelled
+            };
+            let is_found = text.starts_with(b"-")
+                && (self.tables.iter(item.options).any(is_form) || item.dashed.is_some() && self.tables.set_contains(item.dashed, text));
+            if is_found { Presence::Recognised } else { Presence::Absent }
         };
-        (later.from..self.words.len())
-            .find(is_item)
-            .map_or_else(Sighting::default, |word| (Presence::Recognised, word))
+        let passed_on = scan.arguments.iter().filter(|argument| matches!(argument.kind, Kind::Operand | Kind::Value) && later.holds(argument));
+        passed_on.map(|argument| (presence(argument), argument.word as usize)).max().unwrap_or_default()
     }
 
     /// The fewest and the most operands that the later arguments can hold.

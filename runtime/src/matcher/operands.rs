@@ -79,7 +79,7 @@ impl Matcher<'_> {
         let target = target.or(operands
             .clone()
             .last()
-            .filter(|_| has_last)
+            .filter(|_| has_last && count > 1)
             .map(|last| self.words[last.word as usize]));
         let mut names_file = false;
         for (position, argument) in operands.enumerate() {
@@ -88,7 +88,7 @@ impl Matcher<'_> {
                 && syntax.first_operand != Role::Undeclared
                 && !seen.has(OptionTraits::REPLACES_FIRST);
             let is_last = has_last && position >= last_from && (position > 0 || value.is_many());
-            let mut add = |role, value: Value, source| match role {
+            let mut add = |role, value: Value, source: Option<Value>| match role {
                 _ if value.shape.has(Shape::FRAGMENT) => {}
                 Role::Text | Role::Script => {}
                 Role::Move => uses.extend([Role::ReadTree, Role::WriteTree].map(|role| FileUse {
@@ -96,7 +96,9 @@ impl Matcher<'_> {
                     role,
                     source,
                 })),
-                _ => uses.push(FileUse { value, role: deepen(role), source }),
+                // A folder that is copied into is not itself overwritten throughout.
+Role::Write if is_last && source.is_none() && syntax.operands != Role::Write => uses.push(FileUse { value, role, source }),
+_ => uses.push(FileUse { value, role: deepen(role), source }),
             };
             if is_first {
                 add(syntax.first_operand, value, None);
