@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 
 /// Decides which shell commands a coding agent may run
 #[derive(Debug, Parser)]
@@ -46,6 +46,27 @@ Exit codes: 0 allow, 1 forbidden, 3 prompt, 4 unmatched, 2 error. --batch exits 
     /// Describe an artifact, without verifying its signature
     #[command(after_help = "Example:\n  execgate inspect policy.egp --list")]
     Inspect(Inspect),
+    /// Find rules that do not do what they seem to
+    #[command(
+        after_help = "Examples:\n  execgate lint rules/\n  execgate lint --github rules/\n\nExits 1 on findings."
+    )]
+    Lint(Lint),
+    /// Show the commands that two policies decide differently
+    #[command(
+        after_help = "Examples:\n  execgate diff old.egp rules/\n  execgate diff --fail-on loosening std/strict std/standard\n\nExits 1 unless they are proved equivalent."
+    )]
+    Diff(Diff),
+    /// Run past commands through a policy, and suggest rules
+    #[command(
+        after_help = "Example:\n  execgate replay --rules team.rules ~/.claude/projects ~/.codex/sessions"
+    )]
+    Replay(Replay),
+    /// Convert Claude Code permissions or a Gemini CLI policy to rules
+    #[command(after_help = "Example:\n  execgate import .claude/settings.json > claude.rules")]
+    Import(Import),
+    /// Convert rules to another tool's format
+    #[command(after_help = "Example:\n  execgate export codex --rules team.rules > execgate.rules")]
+    Export(Export),
     /// Answer as `codex execpolicy` does
     #[command(subcommand)]
     Execpolicy(Execpolicy),
@@ -159,6 +180,92 @@ pub struct Inspect {
     /// Print JSON
     #[arg(long)]
     pub json: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct Lint {
+    /// Rules files, folders of them, or std/NAME
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Print GitHub Actions annotations
+    #[arg(long, conflicts_with = "json")]
+    pub github: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct Diff {
+    /// A rules file, a folder, std/NAME or an artifact
+    pub old: PathBuf,
+    /// The same
+    pub new: PathBuf,
+    /// What makes the exit code 1
+    #[arg(long, value_enum, default_value_t = FailOn::Change)]
+    pub fail_on: FailOn,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum FailOn {
+    /// Anything not proved equivalent
+    Change,
+    /// Anything not proved as strict as before
+    Loosening,
+}
+
+#[derive(Debug, Args)]
+pub struct Replay {
+    /// Claude Code or Codex transcripts, {"cmd": "…"} lines, folders of them, or - for standard input
+    #[arg(required = true, value_name = "LOG")]
+    pub logs: Vec<PathBuf>,
+    /// The project's folder [default: where each transcript starts, else the current one]
+    #[arg(long, value_name = "DIR")]
+    pub workspace: Option<PathBuf>,
+    /// How many entries each list shows
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    pub top: usize,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub policy: PolicyArgs,
+}
+
+#[derive(Debug, Args)]
+pub struct Import {
+    /// A Claude Code settings.json, or a Gemini CLI policy that ends in .toml
+    pub file: PathBuf,
+    /// Print the rules and the omissions as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct Export {
+    /// The tool to export for
+    #[arg(value_enum)]
+    pub host: ExportHost,
+    /// Rules files, folders of them, or std/NAME [default: std/standard]
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// The same, as an option; repeatable
+    #[arg(short, long, value_name = "PATH")]
+    pub rules: Vec<PathBuf>,
+    /// Also export allows that write or run code, which Codex runs outside its sandbox
+    #[arg(long)]
+    pub all_allows: bool,
+    /// Print the rules and the omissions as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum ExportHost {
+    Codex,
 }
 
 #[derive(Debug, Subcommand)]

@@ -2,8 +2,10 @@
 
 mod args;
 mod commands;
+mod lines;
 mod policy;
 mod report;
+mod transcript;
 mod worker;
 
 use std::{
@@ -37,6 +39,11 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Verify(args) => commands::artifact::verify(&args),
         Command::Inspect(args) => commands::artifact::inspect(&args),
         Command::Execpolicy(args::Execpolicy::Check(args)) => commands::execpolicy::run(&args),
+        Command::Lint(args) => commands::lint::run(&args),
+        Command::Diff(args) => commands::diff::run(&args),
+        Command::Replay(args) => commands::replay::run(&args),
+        Command::Import(args) => commands::convert::import(&args),
+        Command::Export(args) => commands::convert::export(&args),
         Command::Completions { shell } => commands::completions(shell),
         Command::Worker(args) => worker::serve(&args),
     }

@@ -12,15 +12,18 @@ use execgate_runtime::{Context, Header, LoadError, Policy, PublicKey, Stack, Tru
 
 use crate::{args::PolicyArgs, report::time, worker};
 
-const DEFAULT_POLICY: &str = "std/standard";
+pub const DEFAULT_POLICY: &str = "std/standard";
+
+/// The default policy, compiled ahead so that a call need not evaluate Starlark.
+pub fn standard() -> anyhow::Result<Policy> {
+    Ok(Policy::load_unsigned(include_bytes!("../../rules/compiled/standard.egp").to_vec())?)
+}
 
 pub fn stack(args: &PolicyArgs) -> anyhow::Result<Stack> {
     if args.policy.is_empty() {
-        let default = [PathBuf::from(DEFAULT_POLICY)];
-        return Ok(Stack::new([worker::compile(
-            if args.rules.is_empty() { &default } else { &args.rules },
-            false,
-        )?]));
+        let policy =
+            if args.rules.is_empty() { standard() } else { worker::compile(&args.rules, false) };
+        return Ok(Stack::new([policy?]));
     }
     let trust = trust(&args.key)?.min_serial(args.min_serial.unwrap_or(0));
     let load = |bytes| {

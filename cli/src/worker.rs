@@ -16,7 +16,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, bail};
 use execgate_compiler::{Release, Source, compile_with_progress, limits, printable, seal};
 use execgate_runtime::Policy;
 
@@ -26,6 +26,25 @@ const MAX_MEMORY_BYTES: u64 = 3 << 30;
 
 /// Evaluation has its own limit; this adds time to build the automaton.
 const MAX_TIME: Duration = limits::MAX_TIME.saturating_add(Duration::from_secs(10));
+
+/// The child ended in good order, with errors in the rules.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct InvalidRules(String);
+
+/// The sources at `paths`, once a child has shown that evaluating them here is safe.
+pub fn vetted(paths: &[PathBuf]) -> anyhow::Result<Vec<Source>> {
+    match compile(paths, false) {
+        Err(error)
+            if error.downcast_ref().is_none_or(|InvalidRules(text)| {
+                text.contains("memory limit") || text.contains("time limit")
+            }) =>
+        {
+            Err(error)
+        }
+        _ => Ok(paths.iter().map(Source::path).collect()),
+    }
+}
 
 /// Compiles `paths` in a child process.
 pub fn compile(paths: &[PathBuf], are_files: bool) -> anyhow::Result<Policy> {
@@ -50,7 +69,7 @@ pub fn compile(paths: &[PathBuf], are_files: bool) -> anyhow::Result<Policy> {
     let (file, body) = received?;
     match child.wait()?.code() {
         Some(0) => Ok(Policy::load_unsigned(body)?),
-        Some(2) => Err(anyhow!("{}", String::from_utf8_lossy(&body))),
+        Some(2) => Err(InvalidRules(String::from_utf8_lossy(&body).into_owned()).into()),
         _ if is_late => {
             bail!("{file}: compiling exceeded the time limit of {} seconds", MAX_TIME.as_secs())
         }

@@ -45,11 +45,12 @@ pub struct Excerpt {
 }
 
 impl Excerpt {
-    /// The first line of `span` in `text`, shortened if it is long.
-    pub fn new(text: &str, span: Range<usize>) -> Self {
+    /// The first line of `span`, which is in `text` at or after `from`.
+    fn new(text: &str, span: Range<usize>, from: &Location) -> Self {
         let start = text.floor_char_boundary(span.start);
         let line_start = text[..start].rfind('\n').map_or(0, |at| at + 1);
-        let line = text[..start].bytes().filter(|&byte| byte == b'\n').count() + 1;
+        let between = text.get(from.span.start..start).unwrap_or_default();
+        let line = from.line as usize + between.matches('\n').count();
         let column = text[line_start..start].chars().count() + 1;
         Self { line, column, parts: Self::parts(text, span) }
     }
@@ -119,35 +120,7 @@ impl Errors {
         problems
             .sort_by_key(|problem| problem.location.as_ref().map(|at| (at.file, at.span.start)));
         problems.dedup();
-        let mut trees = HashMap::new();
-        let describe = |problem: Problem| {
-            let file =
-                problem.location.as_ref().and_then(|location| rules.files.get(location.file));
-            let excerpt = problem
-                .location
-                .as_ref()
-                .filter(|location| location.line > 0)
-                .zip(file)
-                .map(|(location, file)| {
-                    let narrowed = problem.argument.as_ref().and_then(|argument| {
-                        let tree =
-                            trees.entry(location.file).or_insert_with(|| parse(file)).as_ref()?;
-                        argument.span_in(tree, &location.span)
-                    });
-                    Excerpt::new(&file.text, narrowed.unwrap_or(location.span.clone()))
-                });
-            let mut message = problem.message;
-            if let Some((end, _)) = message.char_indices().nth(MAX_MESSAGE_LEN) {
-                message.replace_range(end.., "…");
-            }
-            Diagnostic {
-                message,
-                path: file.map(|file| file.path.clone()),
-                excerpt,
-                help: problem.help,
-            }
-        };
-        Self(problems.into_iter().map(describe).collect())
+        Self(describe(rules, problems))
     }
 
     /// The errors; there is at least one.
@@ -166,6 +139,35 @@ impl fmt::Display for Errors {
 }
 
 impl std::error::Error for Errors {}
+
+/// Looks up the source of each problem.
+pub(crate) fn describe(rules: &Rules, problems: Vec<Problem>) -> Vec<Diagnostic> {
+    let mut trees = HashMap::new();
+    let describe = |problem: Problem| {
+        let file = problem.location.as_ref().and_then(|location| rules.files.get(location.file));
+        let excerpt = problem.location.as_ref().filter(|location| location.line > 0).zip(file).map(
+            |(location, file)| {
+                let narrowed = problem.argument.as_ref().and_then(|argument| {
+                    let tree =
+                        trees.entry(location.file).or_insert_with(|| parse(file)).as_ref()?;
+                    argument.span_in(tree, &location.span)
+                });
+                Excerpt::new(&file.text, narrowed.unwrap_or(location.span.clone()), location)
+            },
+        );
+        let mut message = problem.message;
+        if let Some((end, _)) = message.char_indices().nth(MAX_MESSAGE_LEN) {
+            message.replace_range(end.., "…");
+        }
+        Diagnostic {
+            message,
+            path: file.map(|file| file.path.clone()),
+            excerpt,
+            help: problem.help,
+        }
+    };
+    problems.into_iter().map(describe).collect()
+}
 
 fn parse(file: &File) -> Option<AstModule> {
     AstModule::parse(&file.path, file.text.to_string(), &front::dialect()).ok()

@@ -18,17 +18,25 @@ use crate::{
 const WORKSPACE: &str = "/workspace";
 const HOME: &str = "/home/user";
 
+pub(crate) fn context() -> Option<Context> {
+    Some(Context::new(WORKSPACE).ok()?.with_home(HOME).ok()?.without_symlinks())
+}
+
 pub(crate) fn check(rules: &Rules, built: &Built, problems: &mut Vec<Problem>) {
-    let Ok(context) = Context::new(WORKSPACE).and_then(|context| context.with_home(HOME)) else {
-        return;
-    };
-    let context = context.without_symlinks();
+    let Some(context) = context() else { return };
     // With a rule missing, the policy as a whole is not the one that was meant.
     if problems.is_empty() {
         // A pack's expectations are about that pack alone.
-let is_alone = |file: usize| file == PRELUDE.len() && rules.source_count == 1;
-let applies = |expectation: &&Expectation| !rules.files[expectation.location.file].is_builtin || is_alone(expectation.location.file);
-let failures = rules.expectations.iter().filter(applies).filter_map(|expectation| unmet(expectation, built, &context));
+        let is_alone = |file: usize| file == PRELUDE.len() && rules.source_count == 1;
+        let applies = |expectation: &&Expectation| {
+            !rules.files[expectation.location.file].is_builtin
+                || is_alone(expectation.location.file)
+        };
+        let failures = rules
+            .expectations
+            .iter()
+            .filter(applies)
+            .filter_map(|expectation| unmet(expectation, built, &context));
         problems.extend(failures.take(MAX_PROBLEMS));
     }
     for (rule, accept) in rules.rules.iter().zip(&built.accepts) {

@@ -17,7 +17,9 @@
 //! exhaust memory. Compile rules that you do not trust in a process of their
 //! own, as the `execgate` binary does.
 
+pub mod analysis;
 mod automaton;
+pub mod convert;
 mod diagnostic;
 mod examples;
 mod front;
@@ -71,18 +73,26 @@ pub fn compile_with_progress(
     sources: &[Source],
     progress: &(dyn Fn(&str) + Sync),
 ) -> Result<Compiled, Errors> {
+    match compile_despite_examples(sources, progress)? {
+        (compiled, failures) if failures.is_empty() => Ok(compiled),
+        (compiled, failures) => Err(Errors::new(&compiled.rules, failures)),
+    }
+}
+
+/// Failing examples are given beside the policy if nothing else is wrong.
+fn compile_despite_examples(
+    sources: &[Source],
+    progress: &(dyn Fn(&str) + Sync),
+) -> Result<(Compiled, Vec<Problem>), Errors> {
     on_large_stack(progress, |progress| {
         let (rules, mut problems) = front::evaluate(sources, progress);
-        match automaton::build(&rules, &mut problems) {
-            Some(built) => {
-                examples::check(&rules, &built, &mut problems);
-                if problems.is_empty() {
-                    return Ok(Compiled { rules, policy: built.policy });
-                }
-            }
-            None => debug_assert!(!problems.is_empty()),
+        let built = automaton::build(&rules, &mut problems);
+        let is_sound = problems.is_empty();
+        built.iter().for_each(|built| examples::check(&rules, built, &mut problems));
+        match built.filter(|_| is_sound) {
+            Some(built) => Ok((Compiled { rules, policy: built.policy }, problems)),
+            None => Err(Errors::new(&rules, problems)),
         }
-        Err(Errors::new(&rules, problems))
     })
 }
 

@@ -207,6 +207,8 @@ pub(crate) struct Program {
     pub runs: Option<(Runs, u8)>,
     pub traits: SyntaxTraits,
     pub code_settings: Vec<Word>,
+    /// Its arguments can be a program in a language of its own. Only review tools ask.
+    pub runs_code: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

@@ -24,7 +24,22 @@ pub(crate) const PRELUDE: &[(&str, &str)] = built_in![
     "prelude/remote",
 ];
 
-const PACKS: &[(&str, &str)] = built_in!["std/standard","std/read-only","std/strict","std/inspect","std/git-read","std/git","std/build","std/edit","std/destructive","std/secrets","std/network","std/cloud","std/protect","std/common"];
+const PACKS: &[(&str, &str)] = built_in![
+    "std/standard",
+    "std/read-only",
+    "std/strict",
+    "std/inspect",
+    "std/git-read",
+    "std/git",
+    "std/build",
+    "std/edit",
+    "std/destructive",
+    "std/secrets",
+    "std/network",
+    "std/cloud",
+    "std/protect",
+    "std/common"
+];
 
 /// The names of the standard packs, such as `std/git`.
 pub fn pack_names() -> impl Iterator<Item = &'static str> {

@@ -81,6 +81,11 @@ impl Context {
         Ok(self)
     }
 
+    /// False if the workspace is home or `/`. Then no allow holds for being inside it.
+    pub fn has_workspace(&self) -> bool {
+        self.anchors.has_workspace()
+    }
+
     /// Judges written paths by their text alone, for commands that will run on
     /// another file system. A decision then does no I/O at all.
     pub fn without_symlinks(mut self) -> Self {

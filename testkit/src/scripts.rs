@@ -221,6 +221,17 @@ const PAYLOADS: &[&str] = &[
     "echo \"`echo \\\"; bad; echo \\\"`\"",
     "echo $(case a in a) bad;; esac)",
     "echo $((bad) )",
+    "echo {a['$(bad)']}>sink",
+    "ok -m $! -m -f",
+    "ok -m $SRANDOM -m -f",
+    "dash -sc ok <<T\nbad\nT\n:",
+    "find . -maxdepth 0 -fprintf sink -name -exec bad \\;",
+    "v=bad; UID=1; v=ok\n$v",
+    "v=bad; declare v=ok; $v",
+    "LANG=bad; LANG=C eval LANG=ok; $LANG",
+    "v=ok; g() { $v; }; g; chpwd_functions=(g); v=bad; cd .",
+    "echo bad | xargs -I{} -L1 env -u {}",
+    "readonly r=-f r=a\nok $r", "readonly r=1; v=bad\nr=2; v=ok\n$v",
 ];
 
 /// What can go before a simple command and still run it.

@@ -1,24 +1,23 @@
 //! `execgate check`
 
 use std::{
-    io::{self, BufRead, BufReader, BufWriter, Read, Write},
+    io::{self, BufReader, BufWriter, Write},
     path::PathBuf,
     process::ExitCode,
 };
 
 use anyhow::{Context as _, bail};
-use execgate_runtime::{Context, Decision, MAX_SCRIPT_LEN, Stack, Verdict};
+use execgate_runtime::{Context, Decision, Stack, Verdict};
 use serde::Deserialize;
 
 use super::{plural, styled_output, write_json};
 use crate::{
     args::Check,
+    lines::Lines,
     policy,
     report::{json::VerdictJson, text},
+    transcript::Command,
 };
-
-/// JSON can spell one byte of a script in six.
-const MAX_LINE_LEN: u64 = 8 * MAX_SCRIPT_LEN as u64;
 
 pub fn run(args: &Check) -> anyhow::Result<ExitCode> {
     let stack = policy::stack(&args.policy)?;
@@ -30,6 +29,12 @@ pub fn run(args: &Check) -> anyhow::Result<ExitCode> {
         Some(script) => stack.decide(script, &context),
         None => stack.decide_argv(&args.argv, &context),
     };
+    if !context.has_workspace() && !args.json && verdict.decision() == Decision::Unmatched {
+        writeln!(
+            io::stderr(),
+            "note: home and / are never a workspace; name the project's folder with --workspace"
+        )?;
+    }
     let written = if args.json {
         write_json(&mut io::stdout().lock(), &VerdictJson::from(&verdict))
     } else {
@@ -54,49 +59,30 @@ struct Request {
     workspace: Option<PathBuf>,
 }
 
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "`cmd` must be a string, or a list of strings")]
-enum Command {
-    Script(String),
-    Argv(Vec<String>),
-}
-
 /// Answers each line with one line, so that a bad one neither stops the rest nor shifts them.
 fn batch(args: &Check, stack: &Stack, context: &Context) -> anyhow::Result<ExitCode> {
-    let mut input = BufReader::with_capacity(1 << 16, io::stdin().lock());
+    let mut lines = Lines::new(BufReader::with_capacity(1 << 16, io::stdin().lock()));
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-    let (mut line, mut number, mut failures) = (Vec::new(), 0, Vec::new());
-    loop {
-        // A caller that waits for each answer must get it before this waits for a line.
-        if !input.buffer().contains(&b'\n') {
-            out.flush()?;
-        }
-        line.clear();
-        let len = input.by_ref().take(MAX_LINE_LEN).read_until(b'\n', &mut line)?;
-        number += 1;
-        let answer = if len == 0 {
-            break;
-        } else if len as u64 == MAX_LINE_LEN && !line.ends_with(b"\n") {
-            input.skip_until(b'\n')?;
-            Err(anyhow::anyhow!("it is over the size limit of {} MiB", MAX_LINE_LEN >> 20))
-        } else if line.trim_ascii().is_empty() {
-            continue;
-        } else {
-            answer(args, stack, context, &line)
-        };
-        match answer {
+    let (mut failures, mut first_failure) = (0, None);
+    while let Some((number, line)) = lines.next()? {
+        match line.and_then(|line| answer(args, stack, context, line)) {
             Ok(verdict) => write_json(&mut out, &VerdictJson::from(&verdict))?,
             Err(error) => {
                 let message = format!("line {number}: {error:#}");
                 write_json(&mut out, &serde_json::json!({ "error": message }))?;
-                failures.push(if failures.is_empty() { message } else { String::new() });
+                failures += 1;
+                first_failure.get_or_insert(message);
             }
+        }
+        // A caller that waits for each answer must get it before this waits for a line.
+        if !lines.input.buffer().trim_ascii_start().contains(&b'\n') {
+            out.flush()?;
         }
     }
     out.flush()?;
-    match failures.first() {
+    match first_failure {
         Some(first) => {
-            bail!("{} could not be decided; the first is {first}", plural(failures.len(), "line"))
+            bail!("{} could not be decided; the first is {first}", plural(failures, "line"))
         }
         None => Ok(ExitCode::SUCCESS),
     }
@@ -108,7 +94,6 @@ fn answer<'p>(
     context: &Context,
     line: &[u8],
 ) -> anyhow::Result<Verdict<'p>> {
-    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
     if !line.trim_ascii_start().starts_with(b"{") {
         bail!(r#"expected UTF-8 JSON such as {{"cmd": "ls"}}"#);
     }
@@ -121,9 +106,5 @@ fn answer<'p>(
             cwd.or(args.cwd.as_deref()),
         )?),
     };
-    let context = own_context.as_ref().unwrap_or(context);
-    Ok(match &request.cmd {
-        Command::Script(script) => stack.decide(script, context),
-        Command::Argv(argv) => stack.decide_argv(argv, context),
-    })
+    Ok(request.cmd.decide(stack, own_context.as_ref().unwrap_or(context)))
 }

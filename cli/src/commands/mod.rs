@@ -3,8 +3,12 @@
 pub mod artifact;
 pub mod check;
 pub mod compile;
+pub mod convert;
+pub mod diff;
 pub mod execpolicy;
 pub mod keygen;
+pub mod lint;
+pub mod replay;
 
 use std::{
     io::{self, Write},

@@ -47,10 +47,10 @@ struct FindingJson<'p> {
 
 #[derive(Serialize)]
 pub struct RuleJson<'p> {
-    decision: &'static str,
-    rule: &'p str,
-    file: &'p str,
-    line: u32,
+    pub decision: &'static str,
+    pub rule: &'p str,
+    pub file: &'p str,
+    pub line: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     justification: Option<&'p str>,
 }

@@ -16,7 +16,7 @@ pub fn time(seconds: u64) -> String {
 /// A word is cut after this many characters.
 const MAX_WORD_LEN: usize = 80;
 
-fn quoted(word: &str) -> String {
+pub fn quoted(word: &str) -> String {
     match word.char_indices().nth(MAX_WORD_LEN) {
         Some((end, _)) => format!("`{}…`", &word[..end]),
         None => format!("`{word}`"),

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::{
     Builder,
     items::Draft,
-    programs::Level,
+    levels::Level,
     trie::{Label, Sequence, Step},
 };
 use crate::model::{Choice, CommandRule, Word};

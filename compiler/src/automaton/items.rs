@@ -11,7 +11,8 @@ use rustc_hash::FxHashMap;
 
 use super::{
     Builder,
-    programs::{Level, Place},
+    levels::Level,
+    programs::Place,
     trie::{Label, Sequence},
 };
 use crate::model::Word;

@@ -2,6 +2,7 @@
 
 mod commands;
 mod items;
+pub(crate) mod levels;
 mod paths;
 mod patterns;
 mod programs;
@@ -115,7 +116,7 @@ impl<'a> Builder<'a> {
 
     fn root(&mut self) -> (Root, Vec<Accept>) {
         let rules = self.rules;
-        let programs = self.merge_programs();
+        let programs = levels::Level::merge(rules, self.problems);
         let (mut root, syntaxes) = (Root::default(), self.write_programs(&programs));
         let mut commands = commands::Tries::default();
         let (mut network, mut secrets, mut accepts) = (Vec::new(), Vec::new(), Vec::new());

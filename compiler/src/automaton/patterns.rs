@@ -107,7 +107,9 @@ fn automaton(hir: &Hir) -> Result<Vec<u8>, String> {
         .match_kind(MatchKind::All)
         .accelerate(false);
     let config = config.dfa_size_limit(limit).determinize_size_limit(limit);
-    let build = |config| dense::Builder::new().configure(config).build_from_nfa(&nfa).map_err(|_| too_large());
+    let build = |config| {
+        dense::Builder::new().configure(config).build_from_nfa(&nfa).map_err(|_| too_large())
+    };
     let mut dfa = build(config.clone())?;
     // Every load validates every state, so fewer are worth having, unless finding them is slow.
     if dfa.memory_usage() <= MAX_MINIMIZED_BYTES {

@@ -13,7 +13,8 @@ use execgate_runtime::{
 use super::{
     Builder,
     items::{Draft, Takes, is_option},
-    programs::{Level, Place},
+    levels::Level,
+    programs::Place,
     trie::{Label, Sequence, Step},
 };
 use crate::model::{Choice, CommandRule, Word};

@@ -326,7 +326,8 @@ fn check_line_endings(text: &str, file: usize) -> Result<(), Problem> {
     else {
         return Ok(());
     };
-    let location = Location { file, span: at..at + 1, line: 1 };
+    let location =
+        Location { file, span: at..at + 1, line: text[..at].matches('\n').count() as u32 + 1 };
     Err(Problem::new(Some(location), "a line ends with a lone carriage return")
         .help("save the file with LF or CRLF line endings"))
 }

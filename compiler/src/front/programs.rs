@@ -14,8 +14,8 @@ use super::{
 };
 use crate::model::{Program, ProgramOption, Subject};
 
-pub(super) const PROGRAM: &str = "command * flags valued options operands style subcommands options_first reads_input code_settings";
-pub(super) const LAUNCHER: &str = "command * flags valued options operands style subcommands options_first reads_input code_settings \
+pub(super) const PROGRAM: &str = "command * flags valued options operands style subcommands options_first reads_input runs_code code_settings";
+pub(super) const LAUNCHER: &str = "command * flags valued options operands style subcommands options_first reads_input runs_code code_settings \
     runs own_operands harmless covers assignments appends elsewhere defaults_to_shell unreadable after_dashes";
 
 /// Subcommands nest no deeper than the runtime passes options down.
@@ -34,7 +34,7 @@ const SYNTAX_TRAITS: [(&str, SyntaxTraits); 10] = [
     ("after_dashes", SyntaxTraits::AFTER_DASHES),
 ];
 
-const OPTION_TRAITS: [(&str, OptionTraits); 14] = [
+const OPTION_TRAITS: [(&str, OptionTraits); 20] = [
     ("optional", OptionTraits::OPTIONAL),
     ("harmless", OptionTraits::HARMLESS),
     ("harmful", OptionTraits::HARMFUL),
@@ -49,6 +49,12 @@ const OPTION_TRAITS: [(&str, OptionTraits); 14] = [
     ("elsewhere", OptionTraits::ELSEWHERE),
     ("unreadable", OptionTraits::UNREADABLE),
     ("unjoined", OptionTraits::UNJOINED),
+    ("two-values", OptionTraits::TWO_VALUES),
+    ("named", OptionTraits::NAMED),
+    ("archive", OptionTraits::ARCHIVE),
+    ("creates", OptionTraits::CREATES),
+    ("writes-folder", OptionTraits::WRITES_FOLDER),
+    ("appends", OptionTraits::APPENDS),
 ];
 
 pub(super) fn program(call: &Call<'_, '_>) -> Option<()> {
@@ -116,6 +122,7 @@ fn declare(call: &Call<'_, '_>, runs: Option<(Runs, u8)>, mut traits: SyntaxTrai
         operands: call.get("operands").and_then(|given| operand_roles(call, given)),
         style: call.get("style").and_then(|given| call.named(given, Style::ALL, Style::name)),
         code_settings: call.optional_list("code_settings", |given| call.word(given)),
+        runs_code: call.flag("runs_code"),
         commands: commands?,
         options,
         runs,
@@ -153,10 +160,9 @@ fn add_options<'v>(
     options: &mut Vec<ProgramOption>,
 ) {
     for aliases in call.string(given).unwrap_or_default().split_whitespace() {
-        if aliases
-            .split('|')
-            .all(|name| name.starts_with('-') || name.len() > 1 && name.ends_with('='))
-        {
+        if aliases.split('|').all(|name| {
+            name.starts_with('-') || name == "+" || name.len() > 1 && name.ends_with('=')
+        }) {
             options.push(ProgramOption {
                 names: aliases
                     .split('|')

@@ -86,6 +86,10 @@ fn a_script_that_multiplies_work_is_cut_off() {
                 .segments()
                 .any(|segment| segment.kind() == SegmentKind::Unreadable(Flaw::TooComplex))
     );
+    assert_eq!(
+        policy.decide(&format!("git{}", " $x".repeat(100_000)), &context).decision(),
+        Decision::Prompt
+    );
     for opening in [
         "(", "$(", "${a:-", "$((", "{ ", "\"$(", "if ", "env ", "eval ", "[[ ( ", "f() { ",
         "coproc ",

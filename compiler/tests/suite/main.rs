@@ -3,7 +3,10 @@
 #![expect(clippy::unwrap_used, reason = "helpers of tests fail as tests do")]
 
 mod cases;
+mod converting;
 mod cost;
+mod diffing;
+mod linting;
 mod loading;
 mod oracle;
 mod properties;

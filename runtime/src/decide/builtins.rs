@@ -145,7 +145,12 @@ impl Walker<'_> {
             Builtin::Shift => self.lasting.arguments_changed = true,
             Builtin::Set => self.set(arguments, source),
             Builtin::Shopt => self.shopt(arguments, source),
-            Builtin::Let => self.evaluate_all(arguments, source),
+            Builtin::Let => {
+                self.evaluate_all(arguments, source);
+                if self.scope.dialect == Dialect::Sh {
+                    self.merge(entry);
+                }
+            }
             Builtin::Declare => self.declare(call),
             Builtin::Unset => self.unset(arguments, source),
             Builtin::Read => self.read_into(arguments, b"adinNptu", b"a", source),
@@ -200,8 +205,7 @@ impl Walker<'_> {
 
     /// The folders after a successful `cd` or `pushd`.
     fn cd(&mut self, argv: Span) -> Span {
-        let is_option =
-            |word: &&Value| matches!(self.word(**word).known(), Some(b"-L" | b"-P" | b"--"));
+        let is_option = |word: &&Value| matches!(self.word(**word).known(), Some(b"-L" | b"--"));
         let words = argv.of(&self.memory.words);
         let options = words[1..].iter().take_while(is_option).count();
         let target = match words[1 + options..] {
@@ -321,14 +325,17 @@ impl Walker<'_> {
 
     fn shopt(&mut self, arguments: Span, source: Span) {
         let words = || arguments.of(&self.memory.words).iter().map(|&word| self.word(word).known());
+        let has_globstar = words().any(|word| word == Some(b"globstar"));
         let only_asks = words().all(|word| {
             word.is_some_and(|word| !word.starts_with(b"-") || matches!(word, b"-p" | b"-q"))
         });
         if !only_asks
-            && !words()
-                .all(|word| matches!(word, Some(b"-s" | b"-u" | b"nullglob" | b"inherit_errexit")))
+            && !words().all(|word| {
+                matches!(word, Some(b"-s" | b"-u" | b"nullglob" | b"globstar" | b"inherit_errexit"))
+            })
         {
             self.unreadable(Flaw::ChangesShell, source);
         }
+        self.lasting.globstar |= has_globstar;
     }
 }

@@ -127,7 +127,7 @@ impl Walker<'_> {
         memory.words.extend_from_slice(&memory.stack[base..words]);
         memory.stack.truncate(base);
         let before = self.flow;
-        let failed = if words == base {
+        let mut failed = if words == base {
             before
         } else {
             let words = Span::new(start, memory.words.len());
@@ -139,6 +139,14 @@ impl Walker<'_> {
                 by: Caller::Shell,
             })
         };
+        // Whatever the command did to these, most shells now put the old values back.
+        for position in start..start + assignments {
+            let (name, _) = self.split_assignment(self.memory.words[position]);
+            self.bind(Namespace::Variable, name, None);
+            std::mem::swap(&mut self.flow, &mut failed);
+            self.bind(Namespace::Variable, name, None);
+            std::mem::swap(&mut self.flow, &mut failed);
+        }
         self.scope.input = input;
         // A redirection that fails skips the command.
         if is_redirected { self.join(failed, before) } else { failed }
@@ -148,9 +156,12 @@ impl Walker<'_> {
     /// If it has words, they hold for it alone, and are pushed as `NAME=value`.
     fn assignments(&mut self, index: usize, base: usize) {
         let has_program = self.memory.stack.len() > base;
-        let is_read =
-            self.memory.stack.get(base).is_some_and(|&program| self.word(program).is(b"read"))
-                && self.memory.functions.is_empty();
+        let is_read = self
+            .memory
+            .stack
+            .get(base)
+            .is_some_and(|&program| self.word(program).is(b"read"))
+            && !self.memory.functions.iter().any(|function| self.bytes(function.name) == b"read");
         let (mut next, end) = (index + 1, self.memory.tree.after(index));
         while next < end
             && matches!(self.memory.tree.node(next).kind, Kind::Assignment | Kind::Redirect(_))
@@ -339,7 +350,10 @@ impl Walker<'_> {
         }
         // These run unasked, between other commands.
         let name = self.bytes(node.text);
-        if self.scope.dialect == Dialect::Zsh && (name.starts_with(b"TRAP") || name == b"chpwd") {
+        if self.scope.dialect == Dialect::Zsh
+            && (name.starts_with(b"TRAP")
+                || matches!(name, b"chpwd" | b"zshexit" | b"precmd" | b"preexec"))
+        {
             self.unreadable(Flaw::ChangesShell, node.source);
         }
         self.spend(self.memory.functions.len() / 8);

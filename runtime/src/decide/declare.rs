@@ -64,7 +64,9 @@ impl Walker<'_> {
         let (source, entry) = (call.source, self.flow);
         let program = self.bytes(self.memory.words[call.argv().start as usize].text);
         let (is_export, mut is_frozen) = (program == b"export", program == b"readonly");
-        let is_misplaced = program == b"local" && !self.scope.in_function;
+        // Where these fail, they assign nothing.
+        let is_misplaced = program == b"local" && !self.scope.in_function
+            || self.scope.dialect == Dialect::Sh && matches!(program, b"declare" | b"typeset");
         let mut reach = if is_export { Reach::Exported } else { Reach::Local };
         let (mut is_array, mut only_prints) = (false, false);
         let operands =
@@ -115,8 +117,11 @@ impl Walker<'_> {
                     self.set_variable(name, value.filter(|_| name == target), reach, source);
                 }
             }
+            if is_frozen {
+ let len = self.word(word).prefix().iter().take_while(|&&byte| is_name_byte(byte)).count();
+ self.freeze(word.text.take(len));
+}
         }
-        self.lasting.variables_unknown |= is_frozen;
         self.lasting.has_arrays |= is_array;
         if is_misplaced || only_prints {
             self.merge(entry);

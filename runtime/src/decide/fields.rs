@@ -172,13 +172,15 @@ impl Walker<'_> {
 
     fn end_field(&mut self, field: &mut Field) {
         let text = self.memory.tree.since(field.start);
-        // In zsh, `**/` reaches any depth.
-        if self.scope.dialect == Dialect::Zsh
+        // In zsh, `**/` always reaches any depth.
+        if (self.scope.dialect == Dialect::Zsh || self.lasting.globstar)
             && field.shape.has(Shape::GLOB)
-            && let Some(at) = self.bytes(text).windows(3).position(|three| three == b"**/")
+            && let Some(at) = self.bytes(text).windows(2).position(|pair| pair == b"**")
         {
             self.memory.tree.text[field.start + at + 1] = ANY;
-            self.memory.tree.text[field.start + at + 2] = b'*';
+            if at + 2 < text.len() && self.memory.tree.text[field.start + at + 2] == b'/' {
+                self.memory.tree.text[field.start + at + 2] = b'*';
+            }
             field.shape |= Shape::ANY;
         }
         if field.is_present {

@@ -39,7 +39,15 @@ impl Walker<'_> {
         );
         let matcher = self.matcher(layer, argv, folders);
         let names_file = matcher.files(&mut uses);
-        if !names_file && !is_piped && matcher.searches_folder() {
+        let (searches, writes) = (matcher.searches_folder(), matcher.writes_folder());
+        if writes {
+            uses.push(FileUse {
+                value: self.constant(13..14, Shape::NONE),
+                role: Role::Write,
+                source: None,
+            });
+        }
+        if !names_file && !is_piped && searches {
             uses.push(FileUse {
                 value: self.constant(13..14, Shape::NONE),
                 role: Role::ReadTree,
@@ -66,8 +74,7 @@ impl Walker<'_> {
                 && !self.is_no_file(file.value, access)
                 && let Some(value) = self.file_named(file)
             {
-                let recursive =
-                    matches!(file.role, Role::ReadTree | Role::WriteTree);
+                let recursive = matches!(file.role, Role::ReadTree | Role::WriteTree);
                 let first = self.memory.written.len();
                 // A copy keeps its name only if the target is a folder.
                 let is_folder =
@@ -114,9 +121,34 @@ impl Walker<'_> {
         match (file.role, file.source) {
             _ if word.bytes.is_empty() || word.is(b"-") => None,
             (Role::Attachment, _) => {
-                after(b'@').or(after(b'<')).or(word.may_start_with(b'@').then_some(file.value))
+                let path = after(b'@')
+                    .or(after(b'<'))
+                    .or(word.may_start_with(b'@').then_some(file.value))?;
+                // `@file;type=text/plain`
+                let len = self.word(path).prefix().iter().position(|&byte| byte == b';');
+                Some(len.map_or(path, |len| Value::literal(path.text.take(len))))
             }
-            (Role::Revision, _) => after(b':').or(Some(file.value)),
+            (Role::Url, _) => {
+                let is_file = word
+                    .prefix()
+                    .get(..5)
+                    .is_some_and(|scheme| scheme.eq_ignore_ascii_case(b"file:"));
+                let host = if word
+                    .prefix()
+                    .get(5..16)
+                    .is_some_and(|host| host.eq_ignore_ascii_case(b"//localhost"))
+                {
+                    11
+                } else {
+                    0
+                };
+                is_file.then(|| file.value.skip(5 + host))
+            }
+            (Role::Revision, _) => {
+                Some(file.value.skip(
+                    word.prefix().iter().rposition(|&byte| byte == b':').map_or(0, |at| at + 1),
+                ))
+            }
             (_, Some(source)) => {
                 let text = self.bytes(source.text);
                 let trimmed = source
@@ -167,6 +199,13 @@ impl Walker<'_> {
             memory.path.extend_from_slice(memory.tree.bytes(folder));
             path::push(&mut memory.path, memory.tree.bytes(file.value.text));
             self.spend(self.memory.path.len() / 4);
+            // These links lead back into the file system.
+            if path::within(&self.memory.path, b"/proc").is_some_and(|rest| {
+                path::components(rest).any(|name| matches!(name, b"root" | b"cwd"))
+            }) && roots.is_some()
+            {
+                self.check_by_name(layer, tables.get(roots), file);
+            }
             is_allowed &= roots.is_some() && self.check_path(layer, tables, roots, file, None);
             if file.access == Access::Write {
                 let text = self.memory.tree.append(path::spelled(&self.memory.path));

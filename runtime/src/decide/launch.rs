@@ -114,9 +114,9 @@ impl Walker<'_> {
                 (words, absolute(words))
             }
             Launched::ScriptFile(words) => (words, self.script_file(absolute(words))),
-            Launched::WithInput(words, placeholder) => {
+            Launched::WithInput(words, placeholder, appends) => {
                 self.scope.input = Input::Unknown;
-                (words, self.with_input(absolute(words), placeholder))
+                (words, self.with_input(absolute(words), placeholder, appends))
             }
             Launched::PerFile(words, folder) => (words, self.per_file(absolute(words), folder)),
         };
@@ -212,7 +212,7 @@ impl Walker<'_> {
         Span::new(start, self.memory.words.len())
     }
 
-    fn with_input(&mut self, words: Span, placeholder: Option<Value>) -> Span {
+    fn with_input(&mut self, words: Span, placeholder: Option<Value>, appends: bool) -> Span {
         let start = self.memory.words.len();
         match placeholder {
             Some(mark) if mark.is_literal() => {
@@ -223,9 +223,7 @@ impl Walker<'_> {
             Some(_) => self.memory.words.push(self.anything()),
             None => self.memory.words.extend_from_within(words.range()),
         }
-        // A later option may turn the placeholder off again, and then the input is appended.
-        let has_gap = self.memory.words[start..].iter().any(|word| word.shape.has(Shape::ANY));
-        if placeholder.is_none() || !has_gap {
+        if appends {
             self.memory.words.push(Value { shape: Shape::ANY | Shape::MANY, ..self.anything() });
         }
         Span::new(start, self.memory.words.len())
@@ -252,6 +250,10 @@ impl Walker<'_> {
         for position in words.range() {
             let word = self.memory.words[position];
             let (text, mark) = (self.bytes(word.text), self.bytes(mark));
+            if text.len() < mark.len() {
+                self.memory.words.push(word);
+                continue;
+            }
             let replaced =
                 match (memchr::memmem::find(text, mark), memchr::memmem::rfind(text, mark)) {
                     _ if text == mark => Value { source: word.source, ..value },

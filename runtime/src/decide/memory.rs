@@ -16,7 +16,7 @@ use crate::{
     matcher::{Buffers, FileUse, Hit, paths::PathMatcher},
     shell::Tree,
     verdict::SegmentRecord,
-    word::Value,
+    word::{Span, Value},
 };
 
 /// Buffers that grew past this many bytes of text, or words, are freed rather than kept.
@@ -37,6 +37,7 @@ pub(crate) struct Memory {
     pub(super) uses: Vec<FileUse>,
     pub(super) flows: Flows,
     pub(super) functions: Vec<Function>,
+    pub(super) frozen: Vec<Span>,
     pub(super) traps: Vec<Trap>,
     pub(super) path: Vec<u8>,
     pub(super) buffers: Buffers,
@@ -56,6 +57,7 @@ impl Memory {
         self.launches.clear();
         self.functions.clear();
         self.traps.clear();
+        self.frozen.clear();
     }
 }
 

@@ -41,7 +41,7 @@ const FUEL_PER_BYTE: usize = 48;
 const BASE_FUEL: usize = 4 << 20;
 
 /// Follows the script in the text, so that gaps and a few words need no copying.
-const CONSTANTS: &[u8; 16] = b"\0\xff/dev/fd/\xffcd.{}";
+const CONSTANTS: &[u8; 17] = b"\0\xff/dev/fd/\xffcd.{}!";
 
 /// Where a command's standard input comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,6 +83,10 @@ struct Lasting {
     splitting_changed: bool,
     arguments_changed: bool,
     has_arrays: bool,
+    /// `**` reaches any depth.
+    globstar: bool,
+    /// How many variables are read-only.
+    frozen: u8,
     /// Standard output or error may be a file opened for reading.
     outputs_moved: bool,
 }

@@ -10,6 +10,9 @@ use crate::{
     word::{Shape, Span, Value},
 };
 
+/// With more read-only variables than this, none is followed.
+const MAX_FROZEN: usize = 64;
+
 /// Who can see a variable that is set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Reach {
@@ -23,8 +26,12 @@ pub(super) enum Reach {
 enum Special {
     /// It changes by itself.
     Volatile,
-    /// It always holds a number, and an assignment to it is evaluated.
+    /// An assignment to it is evaluated as arithmetic.
     Integer,
+    /// The same, and in bash and zsh it always holds a number.
+    Number,
+    /// A number that cannot be assigned.
+    Constant,
     /// Its value is run or expanded.
     Code,
     /// It changes how commands are read or found.
@@ -33,15 +40,16 @@ enum Special {
 
 fn special(name: &[u8], dialect: Dialect) -> Option<Special> {
     Some(match name {
-        b"RANDOM" | b"SRANDOM" | b"SECONDS" | b"EPOCHSECONDS" | b"LINENO" | b"OPTIND"
-        | b"HISTCMD" | b"BASHPID" | b"PPID" | b"UID" | b"EUID" | b"BASH_SUBSHELL" => {
+        b"RANDOM" | b"SECONDS" | b"LINENO" | b"OPTIND" => Special::Number,
+        b"PPID" | b"UID" | b"EUID" => Special::Constant,
+        b"SRANDOM" | b"EPOCHSECONDS" | b"HISTCMD" | b"BASHPID" | b"BASH_SUBSHELL" => {
             Special::Integer
         }
         b"PS0" | b"PS1" | b"PS2" | b"PS4" | b"PROMPT_COMMAND" | b"BASH_ENV" | b"ENV"
         | b"MAILPATH" => Special::Code,
         b"SHELLOPTS" | b"BASHOPTS" | b"BASH_CMDS" | b"BASH_ALIASES" | b"BASH_COMPAT"
         | b"POSIXLY_CORRECT" | b"GLOBIGNORE" | b"CDPATH" | b"PWD" | b"TEXTDOMAIN"
-        | b"TEXTDOMAINDIR" | b"ZDOTDIR" => Special::Setting,
+        | b"TEXTDOMAINDIR" | b"ZDOTDIR" | b"BASH_VERSINFO" => Special::Setting,
         _ if name.starts_with(b"BASH_FUNC_") => Special::Code,
         b"_" | b"REPLY" | b"OPTARG" | b"MAPFILE" | b"OLDPWD" | b"PIPESTATUS" | b"FUNCNAME"
         | b"DIRSTACK" | b"GROUPS" | b"EPOCHREALTIME" | b"COPROC" => Special::Volatile,
@@ -61,8 +69,9 @@ fn special(name: &[u8], dialect: Dialect) -> Option<Special> {
         | b"EGID"
         | b"TRY_BLOCK_ERROR"
         | b"TRY_BLOCK_INTERRUPT"
-        | b"ZLE_RPROMPT_INDENT"
-        | b"status" => Special::Integer,
+        | b"ZLE_RPROMPT_INDENT" => Special::Integer,
+        b"status" => Special::Constant,
+        _ if name.ends_with(b"_functions") => Special::Setting,
         b"NULLCMD" | b"READNULLCMD" | b"PROMPT4" | b"STTY" | b"ARGV0" | b"argv" | b"cdpath"
         | b"options" | b"commands" | b"functions" | b"aliases" | b"galiases" | b"saliases"
         | b"nameddirs" => Special::Setting,
@@ -100,7 +109,7 @@ impl Walker<'_> {
     pub(super) fn read_variable(&mut self, name: Span, source: Span) -> Value {
         let text = self.bytes(name);
         match text {
-            b"?" | b"#" | b"$" | b"!" => return self.number(),
+            b"?" | b"#" | b"$" => return self.number(),
             b"HOME" => return self.home(),
             b"PWD" => return self.working_folder(),
             &[digit @ b'1'..=b'9'] => {
@@ -118,7 +127,7 @@ impl Walker<'_> {
         }
         match special(text, self.scope.dialect) {
             // dash has few of these, so there they are ordinary variables.
-            Some(Special::Integer)
+            Some(Special::Number | Special::Constant)
                 if self.scope.dialect != Dialect::Sh && !self.lasting.variables_unknown =>
             {
                 return self.number();
@@ -190,9 +199,11 @@ impl Walker<'_> {
     pub(super) fn change_variable(&mut self, name: Span, value: Option<Value>, source: Span) {
         let text = self.bytes(name);
         let (is_home, is_separator) = (text == b"HOME", text == b"IFS");
+        // The assignment fails, and takes the rest of its line with it.
+        let is_frozen = self.memory.frozen.iter().any(|&frozen| self.bytes(frozen) == text);
         let value = value.unwrap_or(self.anything());
         match special(text, self.scope.dialect) {
-            Some(Special::Integer) => {
+            Some(Special::Integer | Special::Number) => {
                 _ = self.nested(source, |walker| {
                     if !walker.word(value).is_number() {
                         walker.arithmetic(value, source);
@@ -200,11 +211,23 @@ impl Walker<'_> {
                 })
             }
             Some(Special::Code) => self.data_as_code(value, source),
-            Some(Special::Setting) => self.unreadable(Flaw::ChangesShell, source),
+            Some(Special::Setting | Special::Constant) => {
+                self.unreadable(Flaw::ChangesShell, source)
+            }
             Some(Special::Volatile) | None => {}
         }
+        self.lasting.variables_unknown |= is_frozen;
         self.lasting.home_changed |= is_home;
         self.lasting.splitting_changed |= is_separator;
+    }
+
+    /// Makes a variable read-only from here on.
+    pub(super) fn freeze(&mut self, name: Span) {
+        self.lasting.variables_unknown |= self.memory.frozen.len() == MAX_FROZEN;
+        if !self.lasting.variables_unknown {
+            self.memory.frozen.push(name);
+            self.lasting.frozen = self.memory.frozen.len() as u8;
+        }
     }
 
     /// The variable that a builtin's argument names. A subscript in it is evaluated.

@@ -1,11 +1,14 @@
 //! Control flow. Each step leaves the flow after success in `self.flow`, and
 //! returns the flow after failure, so that `cd x && rm y` knows where `y` is.
 
-use super::{Input, Walker, flow::Flow};
+use super::{
+    Input, Walker,
+    flow::{Flow, Namespace},
+};
 use crate::{
     SegmentKind,
     shell::{Dialect, Flags, Join, Kind, Parser, Reading},
-    word::{Span, Value},
+    word::{Shape, Span, Value},
 };
 
 impl Walker<'_> {
@@ -81,6 +84,12 @@ impl Walker<'_> {
                 } else {
                     entry
                 };
+                // Until there has been a job, `$!` is empty.
+                self.bind(
+                    Namespace::Variable,
+                    self.constant(16..17, Shape::NONE).text,
+                    Some(self.number()),
+                );
                 failed = self.flow;
             }
             if is_script && join == Join::Newline {

@@ -119,7 +119,7 @@ impl Matcher<'_> {
     fn branch(&mut self, mut thread: Thread) -> Id<State> {
         let (tables, value) = (self.tables, self.words[thread.next as usize]);
         let (state, word) = (tables.get(thread.state), value.word(self.text));
-        if thread.next > 0 && word.bytes.first() == Some(&b'-') {
+        if thread.next > 0 && matches!(word.bytes, [b'-' | b'+', ..]) {
             self.pass_over_option(thread);
         }
         thread.next += 1;

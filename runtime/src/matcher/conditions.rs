@@ -66,7 +66,11 @@ impl Matcher<'_> {
             let is_read = has_reader && argument.kind == Kind::Operand;
             let Some(text) = word.known() else {
                 let is_for_options = !item.options.is_empty() || item.dashed.is_some();
-                return if is_read && is_for_options && word.may_start_with(b'-') { Presence::Possible } else { Presence::Absent };
+                return if is_read && is_for_options && word.may_start_with(b'-') {
+                    Presence::Possible
+                } else {
+                    Presence::Absent
+                };
             };
             let own = text.split(|&byte| byte == b'=').next().unwrap_or(text);
             let is_form = |form: OptionForm| {
@@ -76,14 +80,21 @@ impl Matcher<'_> {
                     [b'-', b'-'] => false,
                     _ => !letters.is_empty() && letters.iter().all(|letter| own.contains(letter)),
                 };
-                own == name && (form.values.is_none() || argument.kind == Kind::Operand) || is_read && is_respelled
+                own == name && (form.values.is_none() || argument.kind == Kind::Operand)
+                    || is_read && is_respelled
             };
             let is_found = text.starts_with(b"-")
-                && (self.tables.iter(item.options).any(is_form) || item.dashed.is_some() && self.tables.set_contains(item.dashed, text));
+                && (self.tables.iter(item.options).any(is_form)
+                    || item.dashed.is_some() && self.tables.set_contains(item.dashed, text));
             if is_found { Presence::Recognised } else { Presence::Absent }
         };
-        let passed_on = scan.arguments.iter().filter(|argument| matches!(argument.kind, Kind::Operand | Kind::Value) && later.holds(argument));
-        passed_on.map(|argument| (presence(argument), argument.word as usize)).max().unwrap_or_default()
+        let passed_on = scan.arguments.iter().filter(|argument| {
+            matches!(argument.kind, Kind::Operand | Kind::Value) && later.holds(argument)
+        });
+        passed_on
+            .map(|argument| (presence(argument), argument.word as usize))
+            .max()
+            .unwrap_or_default()
     }
 
     /// The fewest and the most operands that the later arguments can hold.

@@ -21,8 +21,8 @@ pub(crate) enum Launched {
     Command(Span),
     /// These words, which may start with assignments.
     WithAssignments(Span),
-    /// These words, and more from standard input, in place of the text if there is one.
-    WithInput(Span, Option<Value>),
+    /// These words, with input in place of the text if there is one, and whether more is appended.
+    WithInput(Span, Option<Value>, bool),
     /// These words, with `{}` standing for files under the folder, if only one is searched.
     PerFile(Span, Option<Value>),
     /// These words, joined into a script.
@@ -239,7 +239,11 @@ impl Matcher<'_> {
             let what = if is_joined {
                 Launched::Joined(words)
             } else if traits.has(SyntaxTraits::APPENDS) {
-                Launched::WithInput(words, placeholder)
+                Launched::WithInput(
+                    words,
+                    placeholder,
+                    placeholder.is_none() || seen.has(OptionTraits::APPENDS),
+                )
             } else if traits.has(SyntaxTraits::ASSIGNMENTS) {
                 Launched::WithAssignments(words)
             } else {
@@ -252,6 +256,10 @@ impl Matcher<'_> {
                 add(Launched::Unreadable(flaw), at);
             }
             add(Launched::Script(self.words[at], dialect.unwrap_or_default(), words.skip(1)), at);
+            // dash goes on to its input afterwards.
+            if seen.has(OptionTraits::INPUT_SCRIPT) {
+                add(Launched::Input(dialect.unwrap_or_default()), self.words.len());
+            }
         } else if seen.has(OptionTraits::INPUT_SCRIPT)
             || matches!(self.word(at).known(), Some(b"/dev/stdin" | b"/dev/fd/0"))
         {

@@ -90,7 +90,7 @@ impl<'a> Matcher<'a> {
     #[inline(always)]
     fn plain_word(&self, index: usize) -> Option<Key<'a>> {
         let key = self.words.get(index).filter(|word| word.is_literal())?.key(self.text);
-        (key.bytes.first() != Some(&b'-')).then_some(key)
+        (!matches!(key.bytes, [b'-' | b'+', ..])).then_some(key)
     }
 
     fn in_workspace(&self) -> bool {

@@ -51,7 +51,13 @@ impl Matcher<'_> {
             if spec.value > Role::Text && spec.value < Role::Folder
                 || is_unknown_long && syntax.operands != Role::Text
             {
-                uses.push(FileUse { value, role: spec.value, source: None });
+                let is_created =
+                    spec.traits.has(OptionTraits::ARCHIVE) && seen.has(OptionTraits::CREATES);
+                uses.push(FileUse {
+                    value,
+                    role: if is_created { Role::Write } else { spec.value },
+                    source: None,
+                });
             }
             if spec.traits.has(OptionTraits::REPLACES_LAST) {
                 target = Some(value);
@@ -97,8 +103,10 @@ impl Matcher<'_> {
                     source,
                 })),
                 // A folder that is copied into is not itself overwritten throughout.
-Role::Write if is_last && source.is_none() && syntax.operands != Role::Write => uses.push(FileUse { value, role, source }),
-_ => uses.push(FileUse { value, role: deepen(role), source }),
+                Role::Write if is_last && source.is_none() && syntax.operands != Role::Write => {
+                    uses.push(FileUse { value, role, source })
+                }
+                _ => uses.push(FileUse { value, role: deepen(role), source }),
             };
             if is_first {
                 add(syntax.first_operand, value, None);
@@ -122,6 +130,11 @@ _ => uses.push(FileUse { value, role: deepen(role), source }),
             }
         }
         names_file
+    }
+
+    /// Whether the command writes files of unknown names into the working folder.
+    pub fn writes_folder(&self) -> bool {
+        self.buffers.scan.seen.has(OptionTraits::WRITES_FOLDER)
     }
 
     /// Whether, lacking a file operand, the command reads all of the working folder.

@@ -232,12 +232,17 @@ impl Matcher<'_> {
                 }
                 Kind::Option => self.as_option(&argument, name, values),
             };
-            // `--no-name` takes back `--name`, and an unknown word may be just that.
-            if best.0 == Presence::Certain
-                && presence < Presence::Recognised
-                && self.may_negate(&argument, name)
-            {
-                best.0 = Presence::Recognised;
+            // `--no-name` or `--name=false` takes back `--name`, and an unknown word may be either.
+            if best.0 == Presence::Certain && presence < Presence::Certain {
+                let has_other_value = argument.kind == Kind::Option
+                    && argument.value.is_some()
+                    && self.as_option(&argument, name, Id::NONE) > Presence::Possible;
+                if has_other_value
+                    && (argument.marks.has(Marks::ATTACHED) || argument.spec.is_some())
+                    || self.may_negate(&argument, name)
+                {
+                    best.0 = Presence::Recognised;
+                }
             }
             best = best.max((presence, argument.word as usize));
         }
@@ -252,8 +257,7 @@ impl Matcher<'_> {
             other == name
                 || argument.marks.has(Marks::ANY_DASHES) && undashed(other) == undashed(name)
         };
-        if values.is_none()
-            && !argument.marks.has(Marks::CLUSTERED)
+        if values.is_none() && argument.spec.is_none() && !argument.marks.has(Marks::CLUSTERED)
             && self.word(argument.word as usize).is(name)
         {
             return certainty(argument);
@@ -272,7 +276,10 @@ impl Matcher<'_> {
             Some(value) if values.is_some() => self.among_paths(values, value.word(self.text)),
             None if values.is_some() => Presence::Absent,
             // `--dry-run=false` is not `--dry-run`.
-            Some(_) if argument.marks.has(Marks::ATTACHED) && !spec.takes_next_word() => {
+            Some(_)
+                if (argument.marks.has(Marks::ATTACHED) || argument.spec.is_some())
+                    && !spec.takes_next_word() =>
+            {
                 Presence::Recognised
             }
             _ => Presence::Certain,

@@ -18,6 +18,9 @@ use crate::{
 /// is taken to be a possible match for the strictest of them.
 const MAX_GUESSES: u32 = 128;
 
+/// After this many words that may or may not continue a pattern, any restriction ahead is possible.
+const MAX_FORKS: u32 = 32;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Thread {
     state: Id<State>,
@@ -109,19 +112,33 @@ impl Matcher<'_> {
 
     fn walk_arguments(&mut self) {
         self.arrive(0, 1);
-        let mut index = 0;
+        let (mut index, mut forks) = (0, 0);
         while !self.buffers.restrict_threads.is_empty()
             && let Some(argument) = self.argument(index)
         {
             index += 1;
             if matches!(argument.kind, Kind::Operand | Kind::Wild) {
-                self.advance(&argument);
+                let waiting = self.buffers.restrict_threads.len();
+                let may_stay = argument.kind == Kind::Wild
+                    || argument.marks.has(Marks::DOUBTFUL)
+                    || self.words[argument.word as usize].is_many();
+                // Each arrival looks at every argument, so there must be a bound on them.
+                forks += u32::from(self.advance(&argument) > waiting && may_stay);
+                if forks > MAX_FORKS {
+                    for position in 0..self.buffers.restrict_threads.len() {
+                        self.guess_strictest(
+                            self.buffers.restrict_threads[position].state,
+                            argument.word as usize,
+                        );
+                    }
+                    return;
+                }
             }
         }
     }
 
-    /// Moves every thread over an operand.
-    fn advance(&mut self, argument: &Argument) {
+    /// Moves every thread over an operand. Gives how many there were with the new ones.
+    fn advance(&mut self, argument: &Argument) -> usize {
         let (tables, at) = (self.tables, argument.word as usize);
         let (value, word) = (self.words[at], self.word(at));
         let waiting = self.buffers.restrict_threads.len();
@@ -163,6 +180,7 @@ impl Matcher<'_> {
                 self.guess_strictest(thread.state, at);
             }
         }
+        let count = self.buffers.restrict_threads.len();
         self.arrive(waiting, at + usize::from(!value.is_many()));
         let threads = &mut self.buffers.restrict_threads;
         if argument.kind == Kind::Wild || value.is_many() {
@@ -171,6 +189,7 @@ impl Matcher<'_> {
         } else if !argument.marks.has(Marks::DOUBTFUL) {
             threads.drain(..waiting);
         }
+        count
     }
 
     fn guess_strictest(&mut self, state: Id<State>, word: usize) {

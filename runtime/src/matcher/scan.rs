@@ -187,6 +187,9 @@ impl Matcher<'_> {
             }
             [b'-', _, ..] => self.cluster(argument, 1),
             [b'+', _, ..] if style == Style::Shell => self.cluster(argument, 1),
+            [b'+', _, ..] if index == 1 && self.option_named(b"+").is_some() => {
+                self.toolchain(argument)
+            }
             [_, ..] if style == Style::Tar && index == 1 => self.cluster(argument, 0),
             prefix if style == Style::Keywords && prefix.contains(&b'=') => {
                 self.long(argument, prefix.iter().take_while(|&&byte| byte != b'=').count());
@@ -214,6 +217,17 @@ impl Matcher<'_> {
     #[inline]
     fn option_named(&self, name: &[u8]) -> Id<OptionSpec> {
         self.option_at(self.buffers.scan.syntax, name)
+    }
+
+    /// `cargo +nightly`. Given as a path, a toolchain could be any program.
+    fn toolchain(&mut self, mut argument: Argument) {
+        let word = self.words[argument.word as usize];
+        (argument.name, argument.value) = (word.text.take(1), Some(word.skip(1)));
+        argument.marks |= Marks::ATTACHED;
+        if word.word(self.text).known().is_some_and(|name| !name.contains(&b'/')) {
+            argument.spec = self.option_named(b"+");
+        }
+        self.push_option(argument);
     }
 
     fn double_dash(&mut self, argument: Argument) {
@@ -246,7 +260,7 @@ impl Matcher<'_> {
         let name = argument.name.of(self.text);
         argument.spec = self.option_named(name);
         if argument.spec.is_none()
-            && matches!(syntax.style, Style::Getopt | Style::Tar | Style::Keywords)
+            && matches!(syntax.style, Style::Getopt | Style::Tar | Style::Keywords | Style::Npm)
             && name.starts_with(b"--")
         {
             // The program may have options that the prelude lacks, so no expansion is certain.
@@ -327,12 +341,23 @@ impl Matcher<'_> {
         let spec = self.tables.get(argument.spec);
         let index = self.buffers.scan.next;
         let next = self.words.get(index).copied();
-        let wants_word =
-            argument.value.is_none() && (argument.spec.is_none() || spec.takes_next_word());
+        let next_text = next.and_then(|next| next.word(self.text).known()).unwrap_or_default();
+        let is_boolean =
+            self.buffers.scan.syntax.style == Style::Npm && matches!(next_text, b"true" | b"false");
+        // `make -j 4`
+        let is_count = spec.traits.has(OptionTraits::OPTIONAL)
+            && spec.traits.has(OptionTraits::HARMLESS)
+            && next.is_some_and(|next| next.word(self.text).is_number());
+        let wants_word = argument.value.is_none()
+            && (argument.spec.is_none() || spec.takes_next_word() || is_boolean || is_count);
         if !wants_word || next.is_none() {
             return self.push_option(argument);
         }
-        argument.value = next;
+        let count =
+            if spec.traits.has(OptionTraits::TWO_VALUES | OptionTraits::NAMED) { 2 } else { 1 };
+        let values = &self.words[index..self.words.len().min(index + count)];
+        argument.value =
+            if spec.traits.has(OptionTraits::NAMED) { values.last().copied() } else { next };
         self.push_option(argument);
         let scan = &mut self.buffers.scan;
         if spec.value == Role::Command {
@@ -352,17 +377,18 @@ impl Matcher<'_> {
             scan.next += len;
         } else if argument.spec.is_none()
             || argument.marks.has(Marks::DOUBTFUL | Marks::LOST)
-            || next.is_some_and(Value::is_many)
+            || values.iter().any(|value| value.is_many())
         {
             scan.next_marks |= Marks::DOUBTFUL;
         } else {
-            scan.arguments.push(Argument {
+            let owned = (index..index + values.len()).map(|word| Argument {
                 kind: Kind::Value,
-                word: index as u32,
+                word: word as u32,
                 value: None,
                 ..argument
             });
-            scan.next += 1;
+            scan.arguments.extend(owned);
+            scan.next += values.len();
         }
     }
 

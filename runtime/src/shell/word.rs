@@ -124,6 +124,13 @@ impl Parser<'_> {
             start = self.at;
         }
         self.close(word);
+        // `{name[subscript]}>file` assigns a descriptor to an element, and evaluates the subscript.
+        let source = self.node(word).source;
+        if matches!(self.peek(), b'<' | b'>')
+            && matches!(self.bytes(source), [b'{', .., b'}' | b'\n'])
+        {
+            self.doubt(Flaw::DataAsCode, source.start as usize);
+        }
         self.simplify(word);
         word
     }

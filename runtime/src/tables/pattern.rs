@@ -1,5 +1,7 @@
 //! Matching words, whole or partly known, against patterns and sets of words.
 
+use std::collections::{HashSet, VecDeque};
+
 use regex_automata::{
     Anchored,
     dfa::{Automaton, sparse::DFA},
@@ -71,6 +73,27 @@ impl Tables {
                 .advance(id, word)
                 .is_some_and(|(dfa, state)| dfa.is_match_state(dfa.next_eoi_state(state))),
         }
+    }
+
+    /// A short word that the pattern matches, of letters where it can be.
+    pub fn sample(&self, id: Id<Pattern>) -> Vec<u8> {
+        let pattern = self.get(id);
+        let Some((dfa, start)) = self.advance(id, b"") else {
+            return [self.text(pattern.prefix), b"x", self.text(pattern.suffix)].concat();
+        };
+        let (mut queue, mut seen) = (VecDeque::from([(start, Vec::new())]), HashSet::new());
+        while let Some((state, word)) = queue.pop_front() {
+            if !word.is_empty() && dfa.is_match_state(dfa.next_eoi_state(state)) {
+                return word;
+            }
+            for byte in (b'a'..=b'z').chain(b'0'..=b'Z').chain(b' '..=u8::MAX) {
+                let next = dfa.next_state(state, byte);
+                if !dfa.is_dead_state(next) && seen.insert(next) {
+                    queue.push_back((next, [&word[..], &[byte]].concat()));
+                }
+            }
+        }
+        Vec::new()
     }
 
     /// Whether every word that `word` can stand for matches.

@@ -85,6 +85,8 @@ named! {
         Keywords = "keywords",
         /// As `getopt`, and the first word is a cluster even without a dash.
         Tar = "tar",
+        /// As `getopt`, and `true` or `false` after a flag is its value.
+        Npm = "npm",
     }
 }
 
@@ -122,6 +124,8 @@ named! {
         Attachment = "attachment",
         /// A file to read, with or without `revision:` before it.
         Revision = "revision",
+        /// Text, or a file to read if it starts with `file:`.
+        Url = "url",
         /// The folder to work in.
         Folder = "folder",
         /// A script for `sh`.
@@ -141,7 +145,7 @@ named! {
 
 impl Role {
     pub fn is_read(self) -> bool {
-        matches!(self, Self::Read | Self::ReadTree | Self::Attachment | Self::Revision)
+        matches!(self, Self::Read | Self::ReadTree | Self::Attachment | Self::Revision | Self::Url)
     }
 
     /// Whether it matters even to a policy that restricts no reading.
@@ -167,7 +171,13 @@ impl OptionSpec {
 
     /// Whether it launches code, changes folder or writes a file.
     pub fn acts(&self) -> bool {
-        self.value.acts() || self.traits.has(OptionTraits::IN_PLACE | OptionTraits::UNREADABLE)
+        self.value.acts()
+            || self.traits.has(
+                OptionTraits::IN_PLACE
+                    | OptionTraits::UNREADABLE
+                    | OptionTraits::CREATES
+                    | OptionTraits::WRITES_FOLDER,
+            )
     }
 
     /// Whether the next word is the value, when none is attached.
@@ -206,5 +216,16 @@ bits! {
         UNREADABLE = 12,
         /// The operands are a command, not a script to join.
         UNJOINED = 13,
+        /// A second word, which is text, follows the value.
+        TWO_VALUES = 14,
+        /// A word of text comes before the value.
+        NAMED = 15,
+        /// Its file is written if another option `CREATES`, and otherwise read.
+        ARCHIVE = 16,
+        CREATES = 17,
+        /// Writes files of unknown names in the working folder.
+        WRITES_FOLDER = 18,
+        /// Input is appended after all, despite a placeholder before it.
+        APPENDS = 19,
     }
 }

@@ -40,7 +40,7 @@ macro_rules! integers {
         }
     )+};
 }
-integers!(u8, u16, u32, u64);
+integers!(u8, u32, u64);
 
 impl Wire for bool {
     const SIZE: usize = 1;
@@ -214,7 +214,7 @@ macro_rules! bits {
     ($(#[$doc:meta])* $name:ident { $($(#[$bit_doc:meta])* $bit:ident = $shift:literal,)+ }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-        pub struct $name(pub u16);
+        pub struct $name(pub u32);
 
         #[allow(dead_code, reason = "not every set needs every method")]
         impl $name {
@@ -255,11 +255,11 @@ macro_rules! bits {
         }
 
         impl $crate::tables::Wire for $name {
-            const SIZE: usize = 2;
+            const SIZE: usize = 4;
 
             #[inline]
             fn read(bytes: &[u8]) -> Self {
-                Self(u16::read(bytes))
+                Self(u32::read(bytes))
             }
 
             fn write(&self, out: &mut Vec<u8>) {
@@ -268,7 +268,7 @@ macro_rules! bits {
 
             #[inline]
             fn is_valid(bytes: &[u8], _: &$crate::tables::Counts) -> bool {
-                u16::read(bytes) & !(0 $(| 1 << $shift)+) == 0
+                u32::read(bytes) & !(0 $(| 1 << $shift)+) == 0
             }
         }
     };

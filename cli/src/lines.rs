@@ -1,0 +1,44 @@
+//! Reading JSON lines, with a bound on each.
+
+use std::io::{self, BufRead, Read};
+
+use anyhow::anyhow;
+use execgate_runtime::MAX_SCRIPT_LEN;
+
+/// JSON can spell one byte of a script in six.
+const MAX_LINE_LEN: u64 = 8 * MAX_SCRIPT_LEN as u64;
+
+pub struct Lines<R> {
+    pub input: R,
+    line: Vec<u8>,
+    number: usize,
+}
+
+impl<R: BufRead> Lines<R> {
+    pub fn new(input: R) -> Self {
+        Self { input, line: Vec::new(), number: 0 }
+    }
+
+    /// The next line that is not blank, with its number.
+    pub fn next(&mut self) -> io::Result<Option<(usize, anyhow::Result<&[u8]>)>> {
+        loop {
+            self.line.clear();
+            self.number += 1;
+            let len = self.input.by_ref().take(MAX_LINE_LEN).read_until(b'\n', &mut self.line)?;
+            if len == 0 {
+                return Ok(None);
+            } else if len as u64 == MAX_LINE_LEN && !self.line.ends_with(b"\n") {
+                self.input.skip_until(b'\n')?;
+                return Ok(Some((
+                    self.number,
+                    Err(anyhow!("it is over the size limit of {} MiB", MAX_LINE_LEN >> 20)),
+                )));
+            } else if !self.line.trim_ascii().is_empty() {
+                return Ok(Some((
+                    self.number,
+                    Ok(self.line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.line)),
+                )));
+            }
+        }
+    }
+}

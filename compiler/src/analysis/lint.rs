@@ -1,0 +1,408 @@
+//! Rules that do not do what they seem to.
+
+use std::collections::BTreeMap;
+
+use execgate_runtime::{Bearing, Decision, Policy};
+
+use super::Programs;
+use crate::{
+    Compiled, Diagnostic, Errors, Source,
+    diagnostic::{Argument, Problem},
+    examples,
+    model::{Choice, CommandRule, Location, Rule, Subject, Word},
+};
+
+/// A rule with more combinations of words than this is compared by its lists, not word by word.
+const MAX_EXPANSIONS: usize = 256;
+
+/// What a [`Lint`] is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Check {
+    /// A stricter rule matches whatever this one does.
+    Shadowed,
+    /// Other rules already say the same.
+    Redundant,
+    /// An allow that lets any code run.
+    AnyCode,
+    /// Several words in one token.
+    SeveralWords,
+    /// A `*` that is not a wildcard.
+    LiteralWildcard,
+    /// A whole script saved as a rule.
+    SavedScript,
+    /// A `not_match` example that its rule restricts anyway.
+    RestrictedExample,
+    /// A `match`, `not_match` or `expect` that fails.
+    FailingExample,
+    /// Rules without examples. This is a note, not a finding.
+    NoExamples,
+}
+
+impl Check {
+    /// The name in output.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Shadowed => "shadowed",
+            Self::Redundant => "redundant",
+            Self::AnyCode => "any-code",
+            Self::SeveralWords => "several-words",
+            Self::LiteralWildcard => "literal-wildcard",
+            Self::SavedScript => "saved-script",
+            Self::RestrictedExample => "restricted-example",
+            Self::FailingExample => "failing-example",
+            Self::NoExamples => "no-examples",
+        }
+    }
+
+    /// Whether it is only worth knowing.
+    pub fn is_note(self) -> bool {
+        self == Self::NoExamples
+    }
+}
+
+/// One finding or note.
+#[derive(Clone, Debug)]
+pub struct Lint {
+    /// What kind it is.
+    pub check: Check,
+    /// What is wrong, where, and what to do.
+    pub diagnostic: Diagnostic,
+}
+
+/// Checks the rules in `sources`, but not those of the packs that they include.
+/// Failing examples are findings; any other error in the rules is an error.
+pub fn lint(sources: &[Source]) -> Result<Vec<Lint>, Errors> {
+    let (compiled, failures) = crate::compile_despite_examples(sources, &|_| {})?;
+    let rules = compiled.rules();
+    let has_own_rules = rules.rules.iter().any(|rule| !rules.files[rule.location.file].is_builtin);
+    let mut linter = Linter {
+        compiled: &compiled,
+        programs: Programs::new(rules),
+        found: Vec::new(),
+        dropped: vec![false; rules.rules.len()],
+    };
+    linter.found.extend(failures.into_iter().map(|problem| (Check::FailingExample, problem)));
+    let mut untested: BTreeMap<usize, (usize, Location)> = BTreeMap::new();
+    // Last first, so that of two rules that say the same, the later is the redundant one.
+    for (index, rule) in rules.rules.iter().enumerate().rev() {
+        let Subject::Command(command) = &rule.subject else { continue };
+        if has_own_rules && rules.files[rule.location.file].is_builtin {
+            continue;
+        }
+        linter.check(index, rule, command);
+        if command.matches.is_empty() && command.not_matches.is_empty() {
+            let (count, first) = untested.entry(rule.location.file).or_default();
+            (*count, *first) = (*count + 1, rule.location.clone());
+        }
+    }
+    for (count, first) in untested.into_values() {
+        let message = if count == 1 {
+            "this rule has no examples".to_owned()
+        } else {
+            format!("this rule and {} more in the file have no examples", count - 1)
+        };
+        linter.found.push((
+            Check::NoExamples,
+            Problem::new(Some(first), message)
+                .help("add match = [\"…\"], which is tested at each compile"),
+        ));
+    }
+    let mut found = linter.found;
+    found.sort_by_key(|(_, problem)| problem.location.as_ref().map(|at| (at.file, at.span.start)));
+    found.dedup();
+    let (checks, problems): (Vec<_>, Vec<_>) = found.into_iter().unzip();
+    let diagnostics = crate::diagnostic::describe(rules, problems);
+    Ok(checks
+        .into_iter()
+        .zip(diagnostics)
+        .map(|(check, diagnostic)| Lint { check, diagnostic })
+        .collect())
+}
+
+/// Up to `limit` of the word lists that a pattern of plain words matches; `None` if it has a glob or a regex.
+pub(crate) fn expansions(pattern: &[Choice], limit: usize) -> Option<Vec<Vec<&str>>> {
+    let mut lists = vec![Vec::new()];
+    for choice in pattern {
+        let words: Vec<&str> = choice.iter().map(Word::literal).collect::<Option<_>>()?;
+        if let [word] = words[..] {
+            lists.iter_mut().for_each(|list| list.push(word));
+        } else {
+            lists = lists
+                .iter()
+                .flat_map(|list| words.iter().map(|&word| [&list[..], &[word]].concat()))
+                .take(limit)
+                .collect();
+        }
+    }
+    Some(lists)
+}
+
+struct Linter<'a> {
+    compiled: &'a Compiled,
+    programs: Programs,
+    found: Vec<(Check, Problem)>,
+    /// The rules found redundant, which can no longer make others so.
+    dropped: Vec<bool>,
+}
+
+impl Linter<'_> {
+    fn report(
+        &mut self,
+        check: Check,
+        rule: &Rule,
+        item: Option<(&str, usize, usize)>,
+        message: String,
+        help: impl Into<String>,
+    ) {
+        let argument = item.map(|(name, position, item)| Argument {
+            name: name.to_owned(),
+            position: Some(position),
+            item: Some(item),
+        });
+        self.found.push((
+            check,
+            Problem { argument, ..Problem::new(Some(rule.location.clone()), message).help(help) },
+        ));
+    }
+
+    fn check(&mut self, index: usize, rule: &Rule, command: &CommandRule) {
+        self.check_words(rule, command);
+        self.check_examples(index, rule, command);
+        let Some(lists) = expansions(&command.pattern, MAX_EXPANSIONS + 1) else {
+            let is_anything =
+                command.pattern.iter().all(|choice| choice.contains(&Word::Glob("*".to_owned())));
+            if is_anything && rule.decision == Decision::Allow && !command.has_conditions() {
+                self.report(
+                    Check::AnyCode,
+                    rule,
+                    None,
+                    "this allows every program".to_owned(),
+                    "name the programs",
+                );
+            }
+            return;
+        };
+        let is_shadowed = self.check_cover(index, rule, command, &lists);
+        let is_open = |words: &&Vec<&str>| self.programs.runs_any_code(words);
+        if rule.decision == Decision::Allow && !is_shadowed && !command.has_conditions() {
+            let open: Vec<_> = lists
+                .iter()
+                .filter(is_open)
+                .map(|words| format!("`{}`", words.join(" ")))
+                .collect();
+            if !open.is_empty() {
+                let message = format!(
+                    "allowing {} with any arguments amounts to allowing any code",
+                    open.join(", ")
+                );
+                let help = "name the script, module or subcommand, or limit the arguments with `only` or `unless`; \
+                    execgate judges a launcher's command by itself, but Codex does not";
+                self.report(Check::AnyCode, rule, None, message, help);
+            }
+        }
+    }
+
+    fn check_words(&mut self, rule: &Rule, command: &CommandRule) {
+        let mut before: Vec<&str> = Vec::new();
+        for (position, choice) in command.pattern.iter().enumerate() {
+            let item = Some(("pattern", 0, position));
+            let is_script = self.programs.expects_script(&before);
+            let follows_option = before.last().is_some_and(|word| word.starts_with('-'));
+            for word in choice.iter().filter_map(Word::literal) {
+                let starts_option = word.starts_with('-')
+                    && !word.split(' ').next().is_some_and(|first| first.contains('='));
+                let is_operator =
+                    matches!(word, "|" | "&&" | "||" | ">" | ">>" | "2>&1") && !follows_option;
+                if is_script && word.contains(char::is_whitespace) || is_operator {
+                    let help =
+                        "write a rule for each command in it; execgate splits scripts itself";
+                    return self.report(
+                        Check::SavedScript,
+                        rule,
+                        item,
+                        "this saves a whole script, which matches only itself".to_owned(),
+                        help,
+                    );
+                }
+                let is_name =
+                    position == 0 && !word.contains(['=', '\\']) && !word.starts_with('/');
+                if word.trim().contains(' ')
+                    && (is_name
+                        || starts_option && !follows_option
+                        || self.programs.expects_subcommand(&before))
+                {
+                    let split: Vec<_> =
+                        word.split_whitespace().map(|word| format!("{word:?}")).collect();
+                    let message =
+                        format!("{word:?} is one word, which no command is likely to have");
+                    self.report(
+                        Check::SeveralWords,
+                        rule,
+                        item,
+                        message,
+                        format!("give each word by itself: {}", split.join(", ")),
+                    );
+                }
+                // A restriction on `rm -rf /*` is meant for just those characters.
+                let is_spelled = rule.decision.restricts() && self.programs.takes_files(&before);
+                if (word.ends_with('*') || word.starts_with("*.") && !follows_option)
+                    && !word.contains(' ')
+                    && !is_spelled
+                    && (word == "*" || !follows_option)
+                {
+                    let help = match word {
+                        "*" if position + 1 == command.pattern.len() && position > 0 => {
+                            "remove it: a pattern already matches any further arguments".to_owned()
+                        }
+                        _ => format!("write glob({word:?}) for a wildcard"),
+                    };
+                    self.report(
+                        Check::LiteralWildcard,
+                        rule,
+                        item,
+                        format!("{word:?} matches only a literal `*`"),
+                        help,
+                    );
+                }
+            }
+            before.push(choice[0].literal().unwrap_or_default());
+        }
+    }
+
+    fn check_examples(&mut self, index: usize, rule: &Rule, command: &CommandRule) {
+        let policy = self.compiled.policy();
+        for (item, example) in
+            command.not_matches.iter().enumerate().filter(|_| rule.decision.restricts())
+        {
+            let fails =
+                policy.lookup(example).matches().iter().any(|found| found.rule.index() == index);
+            if !fails && certain_restrictions(policy, example).contains(&index) {
+                let message = format!(
+                    "this rule restricts its `not_match` example `{}` anyway",
+                    example.join(" ")
+                );
+                let help = "examples are matched word for word, but restrictions hold in any spelling; add `unless` if it should pass";
+                self.report(
+                    Check::RestrictedExample,
+                    rule,
+                    Some(("not_match", 3, item)),
+                    message,
+                    help,
+                );
+            }
+        }
+    }
+
+    /// Reports a rule that others cover entirely, and tells whether they are stricter.
+    fn check_cover(
+        &mut self,
+        index: usize,
+        rule: &Rule,
+        command: &CommandRule,
+        lists: &[Vec<&str>],
+    ) -> bool {
+        let is_partial = lists.len() > MAX_EXPANSIONS;
+        let covers: Option<Vec<usize>> = lists
+            .iter()
+            .take(if is_partial { 1 } else { lists.len() })
+            .map(|words| self.cover(index, words, is_partial))
+            .collect();
+        let all = &self.compiled.rules().rules;
+        let Some(weakest) = covers.and_then(|covers| {
+            covers.into_iter().map(|other| &all[other]).min_by_key(|other| other.decision)
+        }) else {
+            return false;
+        };
+        let place = format!(
+            "`{}` at {}:{}",
+            weakest.summary(),
+            self.compiled.rules().files[weakest.location.file].name,
+            weakest.location.line
+        );
+        let is_shadowed = weakest.decision > rule.decision;
+        if is_shadowed {
+            let message = format!(
+                "this {} never decides: the {} rule {place} is stricter",
+                rule.decision, weakest.decision
+            );
+            self.report(
+                Check::Shadowed,
+                rule,
+                None,
+                message,
+                "the strictest rule wins, however specific the others; give that one an `unless`",
+            );
+        } else if !command.has_conditions() || rule.decision.restricts() || command.effect.is_none()
+        {
+            self.dropped[index] = true;
+            self.report(
+                Check::Redundant,
+                rule,
+                None,
+                format!("this rule changes no decision: {place} already covers it"),
+                "remove it",
+            );
+        }
+        is_shadowed
+    }
+
+    /// The strictest other rule that holds for `words` with any further arguments, and decides no looser.
+    fn cover(&self, index: usize, words: &[&str], by_lists: bool) -> Option<usize> {
+        let (policy, all) = (self.compiled.policy(), &self.compiled.rules().rules);
+        let (rule, Subject::Command(command)) = (&all[index], &all[index].subject) else {
+            return None;
+        };
+        let literal: Vec<usize> =
+            policy.lookup(words).matches().iter().map(|found| found.rule.index()).collect();
+        // An allow that spells out what is launched says more than one for the launcher alone.
+        let launches = || {
+            examples::context()
+                .is_some_and(|context| policy.decide_argv(words, &context).segments().len() > 1)
+                || self.programs.runs_any_code(words)
+        };
+        let is_cover = |&other: &usize| {
+            let (covering, Subject::Command(wider)) = (&all[other], &all[other].subject) else {
+                return false;
+            };
+            let is_superset = || {
+                wider.pattern.len() <= command.pattern.len()
+                    && wider
+                        .pattern
+                        .iter()
+                        .zip(&command.pattern)
+                        .all(|(wide, narrow)| narrow.iter().all(|word| wide.contains(word)))
+            };
+            let is_same = covering.decision == rule.decision
+                && covering.human_only >= rule.human_only
+                && !self.dropped[other]
+                && literal.contains(&other)
+                && (rule.decision.restricts()
+                    || wider.effect == command.effect
+                        && (wider.pattern.len() == words.len() || !launches()));
+            other != index
+                && !wider.has_conditions()
+                && (wider.canonical_matching || !command.canonical_matching)
+                && (covering.decision > rule.decision || is_same)
+                && (!by_lists || is_superset())
+        };
+        literal
+            .iter()
+            .copied()
+            .chain(certain_restrictions(policy, words))
+            .filter(is_cover)
+            .max_by_key(|&other| (all[other].decision, std::cmp::Reverse(other)))
+    }
+}
+
+/// The restrictions that Decide finds for certain in `argv`.
+fn certain_restrictions<S: AsRef<str>>(policy: &Policy, argv: &[S]) -> Vec<usize> {
+    let Some(context) = examples::context() else { return Vec::new() };
+    let verdict = policy.decide_argv(argv, &context);
+    let findings = verdict.segments().flat_map(|segment| segment.findings());
+    let certain = findings.filter(|finding| {
+        finding.decision.restricts()
+            && matches!(finding.bearing, Bearing::Literal | Bearing::Respelled(_))
+    });
+    certain.map(|finding| finding.rule.index()).collect()
+}

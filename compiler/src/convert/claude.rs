@@ -1,0 +1,171 @@
+//! Claude Code's `permissions`.
+
+use execgate_runtime::{Decision, shared::normalize_host};
+use serde_json::Value;
+
+use super::{Conversion, ImportError, choice, leading_words, list, literals, plain_words, quote};
+use crate::model::Word;
+
+/// Converts the text of a `settings.json`. A restriction may come out wider, an allow only narrower.
+pub fn import_claude(json: &str) -> Result<Conversion, ImportError> {
+    let settings: Value = serde_json::from_str(json)
+        .map_err(|error| ImportError(format!("invalid JSON: {error}")))?;
+    let permissions = settings["permissions"]
+        .as_object()
+        .ok_or_else(|| ImportError("it has no `permissions` object".to_owned()))?;
+    let mut out = Conversion::default();
+    out.comment("Imported from Claude Code permissions. The strictest matching rule wins, as it does there.");
+    let lists =
+        [("deny", Decision::Forbidden), ("ask", Decision::Prompt), ("allow", Decision::Allow)];
+    for (key, value) in
+        permissions.iter().filter(|(key, _)| !lists.iter().any(|(name, _)| name == key))
+    {
+        out.omit(
+            &format!("{key} = {value}"),
+            "not imported; it is a setting of Claude Code itself",
+        );
+    }
+    for (key, decision) in lists {
+        let Some(entries) = permissions.get(key) else { continue };
+        let entries: Option<Vec<&str>> =
+            entries.as_array().and_then(|entries| entries.iter().map(Value::as_str).collect());
+        let entries = entries
+            .ok_or_else(|| ImportError(format!("`permissions.{key}` must be a list of strings")))?;
+        out.text.push('\n');
+        for entry in entries {
+            if let Err(reason) = import_entry(&mut out, entry.trim(), decision) {
+                out.omit(&format!("{key} {entry}"), reason);
+            }
+        }
+    }
+    Ok(out)
+}
+
+/// The error says how the result differs from the entry.
+fn import_entry(out: &mut Conversion, entry: &str, decision: Decision) -> Result<(), &'static str> {
+    let (tool, specifier) = match entry.strip_suffix(')').and_then(|entry| entry.split_once('(')) {
+        Some((tool, specifier)) => (tool, specifier.trim()),
+        None => (entry, "*"),
+    };
+    let access = match tool {
+        "Bash" => return command(out, specifier, decision),
+        "WebFetch" => return host(out, specifier, decision),
+        "Read" | "Grep" | "Glob" => "read",
+        "Edit" | "Write" | "MultiEdit" | "NotebookEdit" => "write",
+        _ => return Err("not imported; execgate has no rules for this tool"),
+    };
+    if !decision.restricts() {
+        return Err(if access == "read" {
+            "not imported; reading needs no allow"
+        } else {
+            "not imported; a path rule would allow shell redirections too"
+        });
+    }
+    // As in .gitignore, a name without a slash matches at any depth.
+    let glob = match specifier {
+        "" | "*" | "**" => "/**".to_owned(),
+        _ if specifier.starts_with("//") => specifier[1..].to_owned(),
+        _ if specifier.starts_with('/') => format!(".{specifier}"),
+        _ if specifier.starts_with("**/") => format!("/{specifier}"),
+        _ if !specifier.trim_end_matches('/').contains('/') && specifier != "~" => {
+            format!("/**/{specifier}")
+        }
+        _ => specifier.to_owned(),
+    };
+    let name = |name: &str| {
+        if name == "**" { name.to_owned() } else { name.replace("**", "*").replace('{', "\\{") }
+    };
+    let glob = glob.split('/').map(name).collect::<Vec<_>>().join("/");
+    let rule = format!(
+        "path_rule(paths = [{}], access = \"{access}\", decision = \"{decision}\")",
+        quote(&glob)
+    );
+    crate::evaluate(&[crate::Source::text("", &rule)])
+        .map_err(|_| "not imported; the path has no equivalent")?;
+    out.line(format_args!("{rule}"));
+    Ok(())
+}
+
+fn host(out: &mut Conversion, specifier: &str, decision: Decision) -> Result<(), &'static str> {
+    if !decision.restricts() {
+        return Err("not imported; a network rule would allow more than fetching pages");
+    }
+    let host = specifier
+        .strip_prefix("domain:")
+        .and_then(|host| normalize_host(host).ok())
+        .ok_or("not imported; a network rule names one host")?;
+    out.line(format_args!(
+        "network_rule(host = {}, protocol = \"https\", decision = \"{decision}\")",
+        quote(&host)
+    ));
+    Ok(())
+}
+
+/// A word in which only `*` is special.
+fn word(text: &str) -> Word {
+    let escape = |c| if matches!(c, '?' | '[' | '{' | '\\') { vec!['\\', c] } else { vec![c] };
+    if text.contains('*') {
+        Word::Glob(text.chars().flat_map(escape).collect())
+    } else {
+        Word::Literal(text.to_owned())
+    }
+}
+
+fn command(out: &mut Conversion, specifier: &str, decision: Decision) -> Result<(), &'static str> {
+    let anything = vec![vec![Word::Glob("*".to_owned())]];
+    let open = specifier.strip_suffix(":*").or(specifier.strip_suffix(" *"));
+    let Some(words) = plain_words(open.unwrap_or(specifier)) else {
+        let start = leading_words(open.unwrap_or(specifier));
+        if !decision.restricts() || start.is_empty() {
+            return Err(
+                "not imported; it is not one simple command, and execgate judges each command of a script by itself",
+            );
+        }
+        out.prefix_rule(&literals(&start), Decision::Prompt, "");
+        return Err("it is not one simple command; imported as a prompt for its first words");
+    };
+    let is_open = open.is_some() || specifier.ends_with('*');
+    let end = if is_open { "" } else { ", only = []" };
+    if !decision.restricts() {
+        if words[0].starts_with('*') {
+            return Err("not imported; it would allow any program");
+        }
+        out.prefix_rule(
+            &words.iter().map(|text| vec![word(text)]).collect::<Vec<_>>(),
+            decision,
+            end,
+        );
+        let spans_words = words[..words.len() - usize::from(open.is_none())]
+            .iter()
+            .any(|word| word.contains('*'));
+        return if spans_words {
+            Err("imported narrower; here a `*` stands within one word")
+        } else {
+            Ok(())
+        };
+    }
+    // A `*` may span words, so what follows it may stand anywhere.
+    let fixed = words.iter().take_while(|word| !word.contains('*')).count();
+    let (mut pattern, mut rest) = (literals(&words[..fixed]), &words[fixed..]);
+    if let Some((first, after)) = rest.split_first().filter(|(first, _)| !first.starts_with('*')) {
+        pattern.push(vec![word(&format!("{}*", first.split('*').next().unwrap_or_default()))]);
+        rest = after;
+    } else if fixed == 0 {
+        // The first words may be the program's too, so they get a rule of their own.
+        let shifted: Vec<_> =
+            rest.iter().filter(|word| *word != "*").map(|text| vec![word(text)]).collect();
+        if !shifted.is_empty() {
+            out.prefix_rule(&shifted, decision, "");
+        }
+        pattern = anything;
+    }
+    let items: Vec<_> =
+        rest.iter().filter(|word| *word != "*").map(|text| choice(&[word(text)])).collect();
+    let containing = if items.is_empty() {
+        String::new()
+    } else {
+        format!(", containing = {}", list(items.into_iter()))
+    };
+    out.prefix_rule(&pattern, decision, if fixed == words.len() { end } else { &containing });
+    Ok(())
+}

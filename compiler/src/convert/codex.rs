@@ -1,0 +1,186 @@
+//! A native Codex rules file that allows nothing that the source does not.
+//!
+//! Codex matches word for word, has no conditions or path rules, and runs an
+//! allowed command outside its sandbox. So an allow is exported only where Decide
+//! proves it for every possible further argument.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use execgate_runtime::{Decision, Effect, Policy};
+
+use super::{Conversion, list, literals, quote};
+use crate::{
+    Compiled, examples,
+    model::{Choice, CommandRule, Rule, Subject, Word},
+};
+
+/// An allow with more combinations of words than this is left out.
+const MAX_EXPANSIONS: usize = 100_000;
+
+/// Which allows to export.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exported {
+    /// Those whose effect is `read`.
+    ReadAllows,
+    /// Those of any effect. Codex runs them unsandboxed, in any folder.
+    AllAllows,
+}
+
+/// Converts `compiled` for Codex.
+pub fn export_codex(compiled: &Compiled, exported: Exported) -> Conversion {
+    let (rules, mut out) = (compiled.rules(), Conversion::default());
+    out.comment("Exported by execgate for Codex, which matches these rules word for word only.");
+    let (mut allowed, mut restricted) = (BTreeSet::new(), BTreeSet::new());
+    let mut hosts: BTreeMap<&str, &Rule> = BTreeMap::new();
+    for rule in &rules.rules {
+        let result = match &rule.subject {
+            Subject::Command(command) if rule.decision.restricts() => {
+                restricted.extend(command.pattern[0].iter().filter_map(Word::literal));
+                restriction(&mut out, rule, command)
+            }
+            Subject::Command(command) => {
+                allow(&mut out, compiled.policy(), command, exported, &mut allowed)
+            }
+            Subject::Network(host, _) if rule.decision == Decision::Forbidden => {
+                hosts.insert(host, rule);
+                Ok(())
+            }
+            Subject::Network(..) => {
+                Err("left out; Codex ignores a network rule's protocol, and its prompts".to_owned())
+            }
+            Subject::Paths(_) => Err("left out; Codex has no path rules".to_owned()),
+            Subject::Secrets(_) => Err("left out; Codex has no rules for variables".to_owned()),
+        };
+        if let Err(reason) = result {
+            let place = format!("{}:{}", rules.files[rule.location.file].name, rule.location.line);
+            out.omit(&format!("{} {} ({place})", rule.decision, rule.summary()), &reason);
+        }
+    }
+    for (host, rule) in hosts {
+        out.line(format_args!(
+            "network_rule(host = {}, protocol = \"https\", decision = \"forbidden\"{})",
+            quote(host),
+            justification(rule)
+        ));
+    }
+    // Without a list, Codex would take `./ls` for `ls`.
+    for name in allowed
+        .iter()
+        .filter(|name| !name.contains('/') && !matches!(name.as_str(), "" | "." | ".."))
+    {
+        let mut lists = rules.hosts.iter().filter(|host| host.name == *name);
+        let paths: Vec<String> = match lists.next() {
+            Some(first) => first
+                .paths
+                .iter()
+                .filter(|path| lists.clone().all(|host| host.paths.contains(path)))
+                .cloned()
+                .collect(),
+            None => rules
+                .system_directories
+                .iter()
+                .map(|folder| format!("{}/{name}", folder.trim_end_matches('/')))
+                .collect(),
+        };
+        out.line(format_args!(
+            "host_executable(name = {}, paths = {})",
+            quote(name),
+            list(paths.iter().map(|path| quote(path)))
+        ));
+        if restricted.contains(name.as_str()) {
+            out.omit(
+                &format!("`{name}` at any other path"),
+                "Codex applies no rule to it, neither allow nor restriction",
+            );
+        }
+    }
+    out
+}
+
+fn justification(rule: &Rule) -> String {
+    rule.justification
+        .as_ref()
+        .map(|text| format!(", justification = {}", quote(text)))
+        .unwrap_or_default()
+}
+
+fn plain(choice: &Choice) -> Choice {
+    choice.iter().filter(|word| word.literal().is_some()).cloned().collect()
+}
+
+fn restriction(out: &mut Conversion, rule: &Rule, command: &CommandRule) -> Result<(), String> {
+    let rest = justification(rule)
+        + if command.canonical_matching { ", canonical_matching = True" } else { "" };
+    let wanted: Vec<&Choice> = command.pattern.iter().chain(&command.containing).collect();
+    let literal: Vec<Choice> = wanted.iter().map(|choice| plain(choice)).collect();
+    if literal.iter().all(|choice| !choice.is_empty()) {
+        out.prefix_rule(&literal, rule.decision, &rest);
+    }
+    let fixed =
+        command.pattern.iter().take_while(|choice| plain(choice).len() == choice.len()).count();
+    if fixed == wanted.len() {
+        return if command.has_conditions() {
+            Err("exported without its `unless`, `only` or `max_operands`, so stricter".to_owned())
+        } else {
+            Ok(())
+        };
+    }
+    if fixed > 0 && rule.decision == Decision::Forbidden {
+        out.prefix_rule(&command.pattern[..fixed], Decision::Prompt, &rest);
+        return Err(
+            "Codex has no patterns or `containing`; every command with its first words prompts"
+                .to_owned(),
+        );
+    }
+    Err("Codex has no patterns or `containing`; only its plain words, in order, are exported"
+        .to_owned())
+}
+
+fn allow(
+    out: &mut Conversion,
+    policy: &Policy,
+    command: &CommandRule,
+    exported: Exported,
+    names: &mut BTreeSet<String>,
+) -> Result<(), String> {
+    if exported == Exported::ReadAllows && command.effect != Some(Effect::Read) {
+        return Err(
+            "left out; its effect is not `read`, and Codex would run it outside the sandbox"
+                .to_owned(),
+        );
+    }
+    let lists = crate::analysis::expansions(&command.pattern, MAX_EXPANSIONS + 1)
+        .filter(|_| !command.has_conditions());
+    let lists = lists.ok_or("left out; Codex has no patterns or conditions")?;
+    if lists.len() > MAX_EXPANSIONS {
+        return Err("left out; it has too many alternatives to check".to_owned());
+    }
+    let is_proved = |words: &Vec<&str>| {
+        let (Ok(start), Some(context)) =
+            (shlex::try_join(words.iter().copied()), examples::context())
+        else {
+            return false;
+        };
+        let verdict = policy.decide(&format!("{start} \"$@\""), &context);
+        verdict.decision() == Decision::Allow
+            && (exported == Exported::AllAllows || verdict.effect() == Effect::Read)
+    };
+    let (proved, open): (Vec<_>, Vec<_>) = lists.into_iter().partition(is_proved);
+    names.extend(proved.iter().map(|words| words[0].to_owned()));
+    if open.is_empty() {
+        out.prefix_rule(&command.pattern, Decision::Allow, "");
+        return Ok(());
+    }
+    for words in proved {
+        out.prefix_rule(
+            &literals(&words.into_iter().map(str::to_owned).collect::<Vec<_>>()),
+            Decision::Allow,
+            "",
+        );
+    }
+    let names: Vec<_> = open.iter().map(|words| words.join(" ")).collect();
+    Err(format!(
+        "left out for {}; with some arguments the source would not allow them",
+        names.join(", ")
+    ))
+}
