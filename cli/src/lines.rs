@@ -8,6 +8,9 @@ use execgate_runtime::MAX_SCRIPT_LEN;
 /// JSON can spell one byte of a script in six.
 const MAX_LINE_LEN: u64 = 8 * MAX_SCRIPT_LEN as u64;
 
+/// A line's number, and its bytes unless it is too long.
+pub type Line<'a> = (usize, anyhow::Result<&'a [u8]>);
+
 pub struct Lines<R> {
     pub input: R,
     line: Vec<u8>,
@@ -20,7 +23,7 @@ impl<R: BufRead> Lines<R> {
     }
 
     /// The next line that is not blank, with its number.
-    pub fn next(&mut self) -> io::Result<Option<(usize, anyhow::Result<&[u8]>)>> {
+    pub fn next(&mut self) -> io::Result<Option<Line<'_>>> {
         loop {
             self.line.clear();
             self.number += 1;

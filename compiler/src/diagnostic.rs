@@ -178,7 +178,7 @@ fn parse(file: &File) -> Option<AstModule> {
 pub(crate) struct Problem {
     /// Line 0 means the file as a whole.
     pub location: Option<Location>,
-    pub argument: Option<Argument>,
+    pub argument: Option<Box<Argument>>,
     pub message: String,
     pub help: Option<String>,
 }
@@ -193,7 +193,7 @@ impl Problem {
     }
 
     pub fn at(self, argument: Argument) -> Self {
-        Self { argument: Some(argument), ..self }
+        Self { argument: Some(argument.into()), ..self }
     }
 }
 

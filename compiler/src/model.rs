@@ -178,6 +178,7 @@ impl fmt::Display for Word {
             }
             Self::Literal(text) => f.write_str(text),
             Self::Glob(text) => write!(f, "glob({text})"),
+            Self::Regex(text) if text.len() > 48 => write!(f, "regex({text:.24}…)"),
             Self::Regex(text) => write!(f, "regex({text})"),
             Self::Operand => f.write_str("operand()"),
         }

@@ -19,7 +19,8 @@ static POLICY: LazyLock<Policy> = LazyLock::new(|| {
 static NEVER: LazyLock<Vec<Vec<String>>> = LazyLock::new(|| {
     let path = env::var_os("EXECGATE_NEVER").expect("EXECGATE_NEVER names a file of commands");
     let text = fs::read_to_string(path).expect("EXECGATE_NEVER is readable");
-    let lines = text.lines().map(|line| line.split_whitespace().map(str::to_owned).collect::<Vec<_>>());
+    let lines =
+        text.lines().map(|line| line.split_whitespace().map(str::to_owned).collect::<Vec<_>>());
     lines.filter(|words| !words.is_empty()).collect()
 });
 
@@ -32,7 +33,10 @@ libfuzzer_sys::fuzz_target!(|script: &str| {
         let words: Vec<String> = segment.words().collect();
         for never in NEVER.iter().filter(|never| words.first() == never.first()) {
             let mut rest = words.iter();
-            assert!(!never.iter().all(|wanted| rest.any(|word| word == wanted)), "allowed: {script:?}");
+            assert!(
+                !never.iter().all(|wanted| rest.any(|word| word == wanted)),
+                "allowed: {script:?}"
+            );
         }
     }
 });

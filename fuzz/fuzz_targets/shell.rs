@@ -14,5 +14,8 @@ libfuzzer_sys::fuzz_target!(|script: &str| {
     let shell = if script.len().is_multiple_of(2) { "sh" } else { "zsh" };
     properties::verdict_is_coherent(&POLICY, &format!("{shell} -c {}", quote(script)));
     // Whatever follows a forbidden command, it stays forbidden.
-    assert!(properties::verdict_is_coherent(&POLICY, &format!("git push -f main\n{script}")).name() == "forbidden");
+    assert!(
+        properties::verdict_is_coherent(&POLICY, &format!("git push -f main\n{script}")).name()
+            == "forbidden"
+    );
 });

@@ -231,7 +231,8 @@ const PAYLOADS: &[&str] = &[
     "LANG=bad; LANG=C eval LANG=ok; $LANG",
     "v=ok; g() { $v; }; g; chpwd_functions=(g); v=bad; cd .",
     "echo bad | xargs -I{} -L1 env -u {}",
-    "readonly r=-f r=a\nok $r", "readonly r=1; v=bad\nr=2; v=ok\n$v",
+    "readonly r=-f r=a\nok $r",
+    "readonly r=1; v=bad\nr=2; v=ok\n$v",
 ];
 
 /// What can go before a simple command and still run it.

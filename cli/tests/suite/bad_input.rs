@@ -18,7 +18,7 @@ fn files_work_as_people_save_them() {
     compile("").exits(4);
     compile("prefix_rule(\n\t[\"ls\"])").fails_with(&["tab", "p.rules:2:1"]);
     compile(b"# ok\n# caf\xe9\n").fails_with(&["p.rules", "line 2", "UTF-8"]);
-    compile(b"x\0=\01\0").fails_with(&["UTF-16"]);
+    compile(b"x\0=\0y\0").fails_with(&["UTF-16"]);
     compile("# a comment\rprefix_rule([\"ls\"], \"forbidden\")\r").fails_with(&["carriage return"]);
     compile("prefix_rule([“ls”])").fails_with(&["straight quotes"]);
 }

@@ -8,3 +8,4 @@ mod check;
 mod conformance;
 mod corpus;
 mod scratch;
+mod tools;

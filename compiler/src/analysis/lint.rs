@@ -162,7 +162,10 @@ impl Linter<'_> {
         });
         self.found.push((
             check,
-            Problem { argument, ..Problem::new(Some(rule.location.clone()), message).help(help) },
+            Problem {
+                argument: argument.map(Box::new),
+                ..Problem::new(Some(rule.location.clone()), message).help(help)
+            },
         ));
     }
 

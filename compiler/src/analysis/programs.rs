@@ -103,15 +103,18 @@ impl Programs {
         let mut len = argv.len() - rest.len();
         let is_open = level.is_none_or(|level| level.has(SyntaxTraits::HAS_SUBCOMMANDS));
         // What follows `run` says what is run.
-        while is_open
-            && len < argv.len()
-            && is_subcommand_like(argv[len])
-            && (len == argv.len() - rest.len() || matches!(argv[len - 1], "run" | "exec"))
-        {
+        let known = len;
+        let wants_name =
+            |len: usize| is_open && len == known || matches!(argv[len - 1], "run" | "exec");
+        while len > 0 && len < argv.len() && is_subcommand_like(argv[len]) && wants_name(len) {
+            // An unknown program with a known one after it is likely a launcher.
+            if level.is_none() && self.0.subcommand(argv[len]).is_some_and(Level::runs_code) {
+                return None;
+            }
             len += 1;
         }
         if level.is_some_and(|level| level.has(SyntaxTraits::HAS_SUBCOMMANDS))
-            && len == argv.len() - rest.len()
+            && len == known
             && !rest.is_empty()
         {
             // An option or a file hides the subcommand.

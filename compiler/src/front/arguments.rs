@@ -154,8 +154,10 @@ impl<'v, 'a> Call<'v, 'a> {
             help += &format!(" (called from {}:{})", outermost.filename(), self.location().line);
         }
         if self.collector.problems.borrow().len() < MAX_PROBLEMS {
-            self.collector
-                .report(Problem { argument, ..Problem::new(location, message).help(help) });
+            self.collector.report(Problem {
+                argument: argument.map(Box::new),
+                ..Problem::new(location, message).help(help)
+            });
         }
         None
     }

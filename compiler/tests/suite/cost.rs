@@ -76,6 +76,12 @@ fn a_long_plain_script_is_followed_to_its_end() {
 }
 
 #[test]
+fn a_trap_that_sets_itself_again_is_followed_once() {
+    let policy = policy(TEAM);
+    assert!(policy.decide("f() { trap f EXIT; alias a=f; }; f", &context()).segments().len() < 20);
+}
+
+#[test]
 fn a_script_that_multiplies_work_is_cut_off() {
     let (policy, context) = (policy(TEAM), context());
     let calls: String = (0..60).map(|n| format!("f{}() {{ f{n}; f{n}; }};", n + 1)).collect();

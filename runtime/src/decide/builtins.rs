@@ -3,8 +3,9 @@
 
 use super::{
     Input, Scope, Walker,
-    command::{Call, Caller, Trap},
+    command::{Call, Caller},
     flow::Flow,
+    functions::Trap,
 };
 use crate::{
     Exemption, Flaw,
@@ -276,9 +277,7 @@ impl Walker<'_> {
             }
         }
         let scope = self.scope_of(call, spelled > (arguments.start - call.argv().start) as usize);
-        if self.memory.traps.last().is_none_or(|last| last.script != script) {
-            self.memory.traps.push(Trap { script, scope });
-        }
+        self.defer(Trap { script, scope });
     }
 
     /// An alias rewrites later text, so it is never proved; what it stands for still counts.
@@ -291,7 +290,7 @@ impl Walker<'_> {
             self.unreadable(Flaw::ChangesShell, source);
             if let (_, Some(script)) = self.split_assignment(word) {
                 let scope = Scope { origin: self.locate(source), ..self.scope };
-                self.memory.traps.push(Trap { script, scope });
+                self.defer(Trap { script, scope });
             }
         }
     }

@@ -109,18 +109,19 @@ impl Walker<'_> {
                 if self.bytes(target).contains(&b'[') && !self.bytes(target).ends_with(b"]") {
                     self.data_as_code(word, source);
                 }
-                let value = value.filter(|value| {
-                    !is_array
-                        && !(value.shape.has(Shape::ANY) && self.bytes(value.text) == [NUMBER])
-                });
+                let is_elements = |value: &Value| {
+                    value.shape.has(Shape::ANY) && self.bytes(value.text) == [NUMBER]
+                };
+                let value = value.filter(|value| !is_array && !is_elements(value));
                 if let Some(name) = self.variable_name(Value::literal(target), source) {
                     self.set_variable(name, value.filter(|_| name == target), reach, source);
                 }
             }
             if is_frozen {
- let len = self.word(word).prefix().iter().take_while(|&&byte| is_name_byte(byte)).count();
- self.freeze(word.text.take(len));
-}
+                let len =
+                    self.word(word).prefix().iter().take_while(|&&byte| is_name_byte(byte)).count();
+                self.freeze(word.text.take(len));
+            }
         }
         self.lasting.has_arrays |= is_array;
         if is_misplaced || only_prints {

@@ -7,9 +7,9 @@ use std::{
 };
 
 use super::{
-    command::{Function, Trap},
     expand::Piece,
     flow::Flows,
+    functions::{Function, Trap},
     launch::Pending,
 };
 use crate::{

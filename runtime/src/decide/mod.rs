@@ -13,6 +13,7 @@ mod expand;
 mod fields;
 mod files;
 mod flow;
+mod functions;
 mod judge;
 mod launch;
 mod loops;
@@ -38,7 +39,8 @@ use flow::Flow;
 /// Work is counted in rough bytes. Loops, functions and nested shells revisit
 /// text, so without a budget a short script could take exponential time.
 const FUEL_PER_BYTE: usize = 48;
-const BASE_FUEL: usize = 4 << 20;
+const BASE_FUEL: usize = 1 << 20;
+const FUEL_PER_SEGMENT: usize = 32;
 
 /// Follows the script in the text, so that gaps and a few words need no copying.
 const CONSTANTS: &[u8; 17] = b"\0\xff/dev/fd/\xffcd.{}!";
@@ -321,7 +323,7 @@ impl Walker<'_> {
             }
         }
         memory.segments.push(segment);
-        self.spend(8 + segment.hits.len());
+        self.spend(FUEL_PER_SEGMENT + segment.hits.len());
     }
 
     /// Adds a segment that needs no rule.
@@ -344,6 +346,7 @@ impl Walker<'_> {
             .is_none_or(|last| (last.kind, last.source) != (segment.kind, segment.source))
         {
             self.memory.segments.push(segment);
+            self.spend(FUEL_PER_SEGMENT);
         }
     }
 }

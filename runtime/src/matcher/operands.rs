@@ -114,7 +114,7 @@ impl Matcher<'_> {
             if is_last {
                 add(syntax.last_operand, value, None);
             }
-            if value.is_many() || !is_first && !(is_last && position + 1 == count) {
+            if value.is_many() || !(is_first || is_last && position + 1 == count) {
                 let word = value.word(self.text);
                 names_file |= word.is_literal()
                     && !word.is(b"-")

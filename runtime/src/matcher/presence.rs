@@ -257,7 +257,9 @@ impl Matcher<'_> {
             other == name
                 || argument.marks.has(Marks::ANY_DASHES) && undashed(other) == undashed(name)
         };
-        if values.is_none() && argument.spec.is_none() && !argument.marks.has(Marks::CLUSTERED)
+        if values.is_none()
+            && argument.spec.is_none()
+            && !argument.marks.has(Marks::CLUSTERED)
             && self.word(argument.word as usize).is(name)
         {
             return certainty(argument);

@@ -46,13 +46,7 @@ impl OptionFilter {
         for argument in arguments {
             let word = argument.word(text);
             bits |= match *word.bytes {
-                _ if !word.is_literal() => {
-                    if word.may_start_with(b'-') {
-                        u64::MAX
-                    } else {
-                        0
-                    }
-                }
+                _ if !word.is_literal() && word.may_start_with(b'-') => u64::MAX,
                 [b'-', b'-', first, second, ..] if second != b'=' => pair(first, second),
                 [b'-', b'-'] => 0,
                 [b'-', b'-', ..] => u64::MAX,

@@ -167,6 +167,16 @@ impl<'p> Tally<'p> {
                     && !self.may_be_harmful(&suggestion.pattern)
             })
             .collect();
+        // Where a program has subcommands, its bare name would allow them all.
+        let longer: BTreeSet<_> = self
+            .suggestions
+            .keys()
+            .filter(|words| words.len() > 1)
+            .map(|words| &words[0])
+            .collect();
+        suggestions.retain(|suggestion| {
+            suggestion.pattern.len() > 1 || !longer.contains(&suggestion.pattern[0])
+        });
         suggestions.sort_by(|a, b| (b.count, &a.pattern).cmp(&(a.count, &b.pattern)));
         suggestions.truncate(top);
         let rules = self

@@ -26,7 +26,8 @@ struct Place {
 
 impl Comparer<'_> {
     pub(super) fn commands(&mut self) {
-        let roots: [(fn(&Root) -> Id<State>, bool, bool); 4] = [
+        type Trie = fn(&Root) -> Id<State>;
+        let roots: [(Trie, bool, bool); 4] = [
             (|root| root.literal, false, false),
             (|root| root.restrictions, true, false),
             (|root| root.folded, false, true),

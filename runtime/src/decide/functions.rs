@@ -1,0 +1,165 @@
+//! Code that runs later than it is written: functions, traps and aliases.
+
+use super::{
+    Input, Scope, Walker,
+    command::{Call, Caller},
+    flow::{Flow, Namespace},
+};
+use crate::{
+    Flaw, Policy,
+    shell::Dialect,
+    word::{Span, Value},
+};
+
+/// A script that defines more functions than this is not followed.
+const MAX_FUNCTIONS: usize = 1024;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Function {
+    pub name: Span,
+    body: usize,
+    scope: Scope,
+    is_running: bool,
+    /// It has been followed with the arguments of a call.
+    is_called: bool,
+}
+
+/// A script that may run at any later time.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Trap {
+    pub script: Value,
+    pub scope: Scope,
+}
+
+impl Walker<'_> {
+    pub(super) fn define_function(&mut self, index: usize) {
+        let node = self.memory.tree.node(index);
+        let Some(body) = self.child(index, index + 1) else { return };
+        let text = |body: usize| self.bytes(self.memory.tree.node(body).source);
+        let is_same = |function: &Function| {
+            function.body == body
+                || self.bytes(function.name) == self.bytes(node.text)
+                    && function.scope.dialect == self.scope.dialect
+                    && !text(body).contains(&b'<')
+                    && text(function.body) == text(body)
+        };
+        if self.memory.functions.len() == MAX_FUNCTIONS {
+            self.fuel = 0;
+        } else if !self.memory.functions.iter().any(is_same) {
+            let scope = Scope { in_function: true, arguments: None, ..self.scope };
+            self.memory.functions.push(Function {
+                name: node.text,
+                body,
+                scope,
+                is_running: false,
+                is_called: false,
+            });
+        }
+        // These run unasked, between other commands.
+        let name = self.bytes(node.text);
+        if self.scope.dialect == Dialect::Zsh
+            && (name.starts_with(b"TRAP")
+                || matches!(name, b"chpwd" | b"zshexit" | b"precmd" | b"preexec"))
+        {
+            self.unreadable(Flaw::ChangesShell, node.source);
+        }
+        self.spend(self.memory.functions.len() / 8);
+        self.bind(Namespace::Function, node.text, Some(Value::default()));
+    }
+
+    pub(super) fn is_function(&mut self, call: Call) -> bool {
+        self.spend(self.memory.functions.len() / 8);
+        let name = self.bytes(self.memory.words[call.argv().start as usize].text);
+        call.by == Caller::Shell
+            && self.memory.functions.iter().any(|function| self.bytes(function.name) == name)
+    }
+
+    /// Follows every definition that the command's name has had.
+    pub(super) fn call_functions(&mut self, call: Call) {
+        let (name, entry) = (self.memory.words[call.argv().start as usize], self.flow);
+        let mut ends = Flow::DEAD;
+        for position in 0..self.memory.functions.len() {
+            let function = self.memory.functions[position];
+            if self.bytes(function.name) != self.bytes(name.text) {
+                continue;
+            }
+            self.flow = entry;
+            if function.is_running {
+                self.unreadable(Flaw::Recursion, call.source);
+            } else {
+                let scope = Scope {
+                    arguments: Some(call.argv().skip(1)),
+                    input: self.scope.input,
+                    is_fed: self.scope.is_fed,
+                    launcher: Some(name),
+                    ..function.scope
+                };
+                self.function_body(position, scope);
+            }
+            ends = self.join(ends, self.flow);
+        }
+        // Local variables get their old values back.
+        self.flow = self.join_variables(entry, ends);
+    }
+
+    fn function_body(&mut self, position: usize, scope: Scope) {
+        let outer = std::mem::replace(&mut self.scope, scope);
+        self.hide_input();
+        let function = &mut self.memory.functions[position];
+        (function.is_running, function.is_called) = (true, true);
+        let body = function.body;
+        let jumps = self.catching_jumps(|walker| {
+            let failed = walker.nested(scope.origin, |walker| walker.command(body));
+            walker.merge(failed.unwrap_or(walker.flow));
+        });
+        self.merge(jumps);
+        self.memory.functions[position].is_running = false;
+        self.scope = outer;
+    }
+
+    /// Keeps a script for the end. A handler can set itself again, so once is enough.
+    pub(super) fn defer(&mut self, trap: Trap) {
+        let key = |trap: &Trap| {
+            (
+                self.bytes(trap.script.text),
+                trap.script.shape,
+                trap.scope.dialect,
+                trap.scope.is_spelled,
+            )
+        };
+        if !self.memory.traps.iter().any(|other| key(other) == key(&trap)) {
+            self.memory.traps.push(trap);
+        }
+        self.spend(self.memory.traps.len() / 4);
+    }
+
+    /// Follows traps, and functions that something other than a visible call may run.
+    #[inline]
+    pub(super) fn deferred_code(&mut self) {
+        let (mut traps, mut functions) = (0, 0);
+        while self.fuel > 0 {
+            self.flow = Flow::UNKNOWN;
+            if let Some(&Trap { script, scope }) = self.memory.traps.get(traps) {
+                self.scope = Scope { arguments: None, input: Input::Unknown, ..scope };
+                self.flow.folders = self.memory.flows.only_folder();
+                self.code(script, scope.origin);
+                traps += 1;
+            } else if let Some(&function) = self.memory.functions.get(functions) {
+                // In a shell that outlives this script, it would stand in for an allowed program.
+                let name = Value::literal(function.name).key(&self.memory.tree.text);
+                let has_rule = |policy: &Policy| {
+                    policy.tables.step(policy.tables.root.literal, &name).is_some()
+                };
+                if !function.is_called
+                    || name.bytes.starts_with(b"command_not_found_handle")
+                    || self.layers.iter().any(has_rule)
+                {
+                    self.function_body(functions, function.scope);
+                }
+                functions += 1;
+            } else {
+                return;
+            }
+        }
+    }
+}
