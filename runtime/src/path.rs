@@ -26,7 +26,7 @@ pub(crate) fn push(out: &mut Vec<u8>, path: &[u8]) {
 
 /// Whether no component is empty, `.` or `..`, as in most paths.
 #[inline]
-fn is_normal(relative: &[u8]) -> bool {
+pub(crate) fn is_normal(relative: &[u8]) -> bool {
     let is_odd = |a: u8, b: u8| (a | 1 == b'/') & (b == b'/');
     let block = |at: usize| {
         let (first, second) =
@@ -47,6 +47,21 @@ pub(crate) fn is_absolute(path: &[u8]) -> bool {
 /// The components that name something: not empty, and not `.`.
 pub(crate) fn components(path: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> + Clone {
     path.split(|&byte| byte == b'/').filter(|component| !matches!(component, [] | [b'.']))
+}
+
+/// The length of `path` up to its first slash.
+#[inline]
+pub(crate) fn first_len(path: &[u8]) -> usize {
+    const ONES: u64 = u64::MAX / 0xff;
+    let (blocks, rest) = path.as_chunks::<8>();
+    for (at, block) in blocks.iter().enumerate() {
+        let matched = u64::from_le_bytes(*block) ^ (ONES * u64::from(b'/'));
+        let slashes = matched.wrapping_sub(ONES) & !matched & (ONES << 7);
+        if slashes != 0 {
+            return 8 * at + slashes.trailing_zeros() as usize / 8;
+        }
+    }
+    8 * blocks.len() + rest.iter().take_while(|&&byte| byte != b'/').count()
 }
 
 /// What follows the last slash.
@@ -83,6 +98,9 @@ pub fn normalize(path: &str) -> String {
 
 pub(crate) fn normalize_into(out: &mut Vec<u8>, path: &[u8]) {
     out.clear();
+    if is_normal(path) {
+        return out.extend_from_slice(path);
+    }
     if is_absolute(path) {
         push(out, path);
         if out.is_empty() {

@@ -137,13 +137,19 @@ impl Later<'_> {
 
     fn has(&self, item: &Choice, anywhere: bool, certainly: bool) -> bool {
         let has_word = |word: &&str| {
-            self.arguments().any(|argument| match argument.meaning {
+            // An option takes its value with it wherever it stands.
+            let counts = |argument: &&Argument<'_>| {
+                argument.word >= self.from
+                    || anywhere
+                        && !argument.is_global
+                        && !matches!(argument.meaning, Meaning::Operand(_))
+            };
+            self.line.iter().filter(counts).any(|argument| match argument.meaning {
                 Meaning::Operand(text) => {
                     fits(&[word], text) && !(certainly && argument.is_doubtful)
                 }
                 Meaning::Value(text) | Meaning::Option(_, Some(text)) => {
-                    let is_own_word = argument.word + 1 >= self.from;
-                    !certainly && is_own_word && fits(&[word], text)
+                    !certainly && fits(&[word], text)
                 }
                 Meaning::Option(_, None) => false,
             })

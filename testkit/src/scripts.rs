@@ -232,6 +232,8 @@ const PAYLOADS: &[&str] = &[
     "v=ok; g() { $v; }; g; chpwd_functions=(g); v=bad; cd .",
     "echo bad | xargs -I{} -L1 env -u {}",
     "readonly r=-f r=a\nok $r",
+    "v=a; read v= <<T\n-f\nT\nok $v",
+    "cat <<T\n$( dash -c 'echo # \\\nbad' )\nT\n:",
     "readonly r=1; v=bad\nr=2; v=ok\n$v",
 ];
 

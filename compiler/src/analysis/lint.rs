@@ -383,7 +383,10 @@ impl Linter<'_> {
                 && (rule.decision.restricts()
                     || wider.effect == command.effect
                         && (wider.pattern.len() == words.len() || !launches()));
+            // A restriction holds in spellings that a pattern for its words does not fit.
+            let is_plain = wider.pattern.iter().flatten().all(|word| word.literal().is_some());
             other != index
+                && (is_plain || !rule.decision.restricts())
                 && !wider.has_conditions()
                 && (wider.canonical_matching || !command.canonical_matching)
                 && (covering.decision > rule.decision || is_same)

@@ -58,7 +58,8 @@ impl Programs {
                     option.traits.has(OptionTraits::LAST) || option.value == Role::Script
                 }) || matches!(word, "-e" | "--eval" | "-p");
                 if takes_word && is_code && !after.is_empty() {
-                    return false;
+                    // `python -m pip` is `pip`.
+                    return word == "-m" && self.runs_any_code(after);
                 }
                 rest = after.get(usize::from(takes_word)..).unwrap_or_default();
             } else if own_operands > 0 {
@@ -118,6 +119,13 @@ impl Programs {
             && !rest.is_empty()
         {
             // An option or a file hides the subcommand.
+            return None;
+        }
+        // After a subcommand, a program that runs code is likely to be given some.
+        if level.is_some_and(|level| level.runs_code() && !level.has(SyntaxTraits::HAS_SUBCOMMANDS))
+            && argv.get(len).is_some_and(|word| is_subcommand_like(word))
+            && known == 1
+        {
             return None;
         }
         while self.runs_any_code(argv.get(..len)?) {

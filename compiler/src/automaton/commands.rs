@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use execgate_runtime::{
     shared::fold,
-    tables::{Accept, Conditions, Id, RuleRecord},
+    tables::{Accept, Conditions, Id, OptionFilter, RuleRecord},
 };
 use rustc_hash::FxHashMap;
 
@@ -37,7 +37,7 @@ impl Builder<'_> {
         if restricts {
             self.add_restriction(rule, &rule.pattern, id, programs, &mut tries.restrictions);
         }
-        let accept = Accept { rule: id, conditions: self.conditions(rule, &[]).0 };
+        let accept = Accept { rule: id, conditions: self.conditions(rule, &[], programs).0 };
         if !rule.canonical_matching {
             let steps: Vec<Step> = rule.pattern.iter().map(|choice| self.step(choice)).collect();
             for first in copies(&steps[0]) {
@@ -74,6 +74,7 @@ impl Builder<'_> {
         &mut self,
         rule: &CommandRule,
         leading: &[Draft],
+        programs: &Level,
     ) -> (Id<Conditions>, Vec<Draft>) {
         if leading.is_empty() && !rule.has_conditions() {
             return (Id::NONE, Vec::new());
@@ -82,7 +83,23 @@ impl Builder<'_> {
         required.extend(rule.containing.iter().map(|choice| self.draft(choice, None, true)));
         let excepted: Vec<_> =
             rule.unless.iter().map(|choice| self.draft(choice, None, true)).collect();
+        // A pattern for the program may fit any, with any aliases.
+        let filter = |draft: &Draft, program: &Word| match program.literal() {
+            Some(path) => draft
+                .option_filter(path.rsplit('/').next().and_then(|name| programs.subcommand(name))),
+            None => OptionFilter::ALL,
+        };
+        let filters = excepted
+            .iter()
+            .flat_map(|draft| rule.pattern[0].iter().map(move |program| filter(draft, program)));
+        let has_assignment =
+            rule.pattern[0].iter().filter_map(Word::literal).any(|word| word.contains('='));
         let conditions = Conditions {
+            excepted_options: if has_assignment {
+                OptionFilter::ALL
+            } else {
+                filters.fold(OptionFilter::default(), OptionFilter::or)
+            },
             required: self.items(&required),
             excepted: self.items(&excepted),
             only: rule.only.as_ref().map(|words| self.set_of(words)).unwrap_or_default(),

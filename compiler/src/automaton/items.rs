@@ -30,9 +30,15 @@ pub(super) struct Draft {
 impl Draft {
     /// Admits the commands of `program` that may have this item.
     pub fn filter(&self, program: Option<&Level>) -> OptionFilter {
-        if !self.words.is_empty() || !self.dashed.is_empty() {
-            return OptionFilter::ALL;
+        if self.words.is_empty() && self.dashed.is_empty() {
+            self.option_filter(program)
+        } else {
+            OptionFilter::ALL
         }
+    }
+
+    /// Admits the commands of `program` that may have one of this item's options.
+    pub fn option_filter(&self, program: Option<&Level>) -> OptionFilter {
         let of_name = |name| {
             OptionFilter::of_name(name)
                 .or(program.map(|level| level.alias_filter(name)).unwrap_or_default())

@@ -1,10 +1,12 @@
 //! `glob()` and `regex()` words, as DFAs with their fixed start and end beside them.
 
-use execgate_runtime::tables::{Id, Pattern, PatternKind};
+use execgate_runtime::tables::{Automaton, Id, Pattern, PatternKind};
+use indexmap::IndexSet;
 use regex_automata::{
-    MatchKind,
-    dfa::{StartKind, dense},
+    Anchored, MatchKind,
+    dfa::{Automaton as _, StartKind, dense},
     nfa::thompson,
+    util::start,
 };
 use regex_syntax::hir::{
     Hir,
@@ -111,11 +113,38 @@ fn automaton(hir: &Hir) -> Result<Vec<u8>, String> {
         dense::Builder::new().configure(config).build_from_nfa(&nfa).map_err(|_| too_large())
     };
     let mut dfa = build(config.clone())?;
-    // Every load validates every state, so fewer are worth having, unless finding them is slow.
+    // Every load hashes every state, so fewer are worth having, unless finding them is slow.
     if dfa.memory_usage() <= MAX_MINIMIZED_BYTES {
         dfa = build(config.minimize(true))?;
     }
-    Ok(dfa.to_sparse().map_err(|_| too_large())?.to_bytes_little_endian())
+    table(&dfa).ok_or_else(too_large)
+}
+
+/// The states that `dfa` can reach, numbered in the order met.
+fn table(dfa: &dense::DFA<Vec<u32>>) -> Option<Vec<u8>> {
+    let start = dfa.start_state(&start::Config::new().anchored(Anchored::Yes)).ok()?;
+    let classes: [u8; 256] = std::array::from_fn(|byte| dfa.byte_classes().get(byte as u8));
+    let members: Vec<u8> = (0..=classes[255])
+        .filter_map(|class| (0..=u8::MAX).find(|&byte| classes[usize::from(byte)] == class))
+        .collect();
+    let mut states = IndexSet::from([None, Some(start)]);
+    let mut rows = vec![(vec![0; members.len()], false)];
+    while let Some(&Some(state)) = states.get_index(rows.len()) {
+        let next = members.iter().map(|&byte| {
+            let next = Some(dfa.next_state(state, byte)).filter(|&next| !dfa.is_dead_state(next));
+            u16::try_from(states.insert_full(next).0).ok()
+        });
+        rows.push((next.collect::<Option<_>>()?, dfa.is_match_state(dfa.next_eoi_state(state))));
+    }
+    // The DFA's classes are ranges of bytes, and many ranges behave alike.
+    let mut columns = IndexSet::new();
+    let column = |class| rows.iter().map(|(next, _)| next[class]).collect::<Vec<u16>>();
+    let merged: Vec<usize> =
+        (0..members.len()).map(|class| columns.insert_full(column(class)).0).collect();
+    for (state, (next, _)) in rows.iter_mut().enumerate() {
+        *next = columns.iter().map(|column| column[state]).collect();
+    }
+    Some(Automaton::encode(&classes.map(|class| merged[usize::from(class)] as u8), &rows))
 }
 
 impl Builder<'_> {

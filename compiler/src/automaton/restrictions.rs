@@ -76,7 +76,7 @@ impl Builder<'_> {
             readings = next;
         }
         for reading in readings {
-            let (conditions, required) = self.conditions(rule, &reading.items);
+            let (conditions, required) = self.conditions(rule, &reading.items, programs);
             let needs = required.iter().map(|draft| self.needs(draft)).collect();
             // A pattern for the program may fit any, with any aliases.
             let is_named = pattern[0].iter().all(|word| word.literal().is_some());

@@ -224,6 +224,14 @@ impl Builder<'_> {
         let initials = patterns.iter().map(filed_under).filter(|prefix| prefix.len() > 1);
         branches.initials =
             initials.map(OptionFilter::of_name).fold(OptionFilter::default(), OptionFilter::or);
+        let finals = patterns
+            .iter()
+            .filter(|edge| filed_under(edge).len() < 2)
+            .map(|edge| self.out.text_at(self.out.get(edge.pattern).suffix));
+        let finals = finals.map(|suffix| {
+            suffix.last_chunk::<2>().map_or(OptionFilter::ALL, |end| OptionFilter::of_name(end))
+        });
+        branches.finals = finals.fold(OptionFilter::default(), OptionFilter::or);
         branches.patterns = self.out.list(patterns);
         let state = State {
             decision: accepts

@@ -3,7 +3,9 @@
 use execgate_runtime::{Decision, shared::normalize_host};
 use serde_json::Value;
 
-use super::{Conversion, ImportError, choice, leading_words, list, literals, plain_words, quote};
+use super::{
+    Conversion, ImportError, choice, escape_glob, leading_words, list, literals, plain_words, quote,
+};
 use crate::model::Word;
 
 /// Converts the text of a `settings.json`. A restriction may come out wider, an allow only narrower.
@@ -103,26 +105,27 @@ fn host(out: &mut Conversion, specifier: &str, decision: Decision) -> Result<(),
 
 /// A word in which only `*` is special.
 fn word(text: &str) -> Word {
-    let escape = |c| if matches!(c, '?' | '[' | '{' | '\\') { vec!['\\', c] } else { vec![c] };
-    if text.contains('*') {
-        Word::Glob(text.chars().flat_map(escape).collect())
-    } else {
-        Word::Literal(text.to_owned())
-    }
+    if text.contains('*') { Word::Glob(escape_glob(text)) } else { Word::Literal(text.to_owned()) }
 }
 
 fn command(out: &mut Conversion, specifier: &str, decision: Decision) -> Result<(), &'static str> {
     let anything = vec![vec![Word::Glob("*".to_owned())]];
     let open = specifier.strip_suffix(":*").or(specifier.strip_suffix(" *"));
     let Some(words) = plain_words(open.unwrap_or(specifier)) else {
-        let start = leading_words(open.unwrap_or(specifier));
-        if !decision.restricts() || start.is_empty() {
+        if !decision.restricts() {
             return Err(
                 "not imported; it is not one simple command, and execgate judges each command of a script by itself",
             );
         }
-        out.prefix_rule(&literals(&start), Decision::Prompt, "");
-        return Err("it is not one simple command; imported as a prompt for its first words");
+        // Without any rule in its place, the allows would let through what it stops.
+        let mut starts =
+            open.unwrap_or(specifier).split(['|', '&', ';', '(', '`', '\n']).map(leading_words);
+        let pattern =
+            starts.find(|words| !words.is_empty()).map_or(anything, |words| literals(&words));
+        out.prefix_rule(&pattern, Decision::Prompt, "");
+        return Err(
+            "it is not one simple command; imported as a prompt for the first that it names, or else for all",
+        );
     };
     let is_open = open.is_some() || specifier.ends_with('*');
     let end = if is_open { "" } else { ", only = []" };

@@ -56,6 +56,9 @@ pub fn export_codex(compiled: &Compiled, exported: Exported) -> Conversion {
             out.omit(&format!("{} {} ({place})", rule.decision, rule.summary()), &reason);
         }
     }
+    if !restricted.is_empty() {
+        out.omit("every restriction", "Codex matches only its own spelling; `rm -fr` for `rm -rf` is not allowed, but is left to Codex's own checks");
+    }
     for (host, rule) in hosts {
         out.line(format_args!(
             "network_rule(host = {}, protocol = \"https\", decision = \"forbidden\"{})",

@@ -8,8 +8,8 @@ use execgate_runtime::Decision;
 use regex_syntax::hir::{Hir, HirKind, Look, literal::Extractor};
 use serde::Deserialize;
 
-use super::{Conversion, ImportError, leading_words, literals, plain_words, quote};
-use crate::model::Word;
+use super::{Conversion, ImportError, escape_glob, leading_words, literals, plain_words, quote};
+use crate::model::{Choice, Word};
 
 const SHELL: &str = "run_shell_command";
 
@@ -58,6 +58,8 @@ enum Commands {
     All,
     /// Exactly those that start with these words.
     Prefixes(Vec<Vec<String>>),
+    /// Exactly those that start with this text, which may end within a word.
+    Texts(Vec<String>),
     /// Some of those that start with these words.
     Within(Vec<Vec<String>>),
     Unknown,
@@ -78,6 +80,14 @@ impl Rule {
     fn commands(&self) -> Commands {
         if let Some(prefixes) = &self.command_prefix {
             return match prefixes.all().iter().map(|prefix| plain_words(prefix)).collect() {
+                Some(_)
+                    if prefixes
+                        .all()
+                        .iter()
+                        .any(|prefix| prefix.ends_with(['/', '=', '-', '.', ':'])) =>
+                {
+                    Commands::Texts(prefixes.all().to_vec())
+                }
                 Some(exact) => Commands::Prefixes(exact),
                 None => within(prefixes.all().iter().map(|prefix| leading_words(prefix)).collect()),
             };
@@ -132,7 +142,14 @@ fn regex_commands(hir: &Hir) -> Commands {
         found.iter().map(|literal| String::from_utf8_lossy(literal.as_bytes())).collect();
     let exact: Option<Vec<_>> = texts.iter().map(|text| plain_words(text)).collect();
     match exact.filter(|_| starts.is_exact() && body.properties().look_set().is_empty()) {
-        Some(exact) => Commands::Prefixes(exact),
+        Some(exact)
+            if parts
+                .last()
+                .is_some_and(|part| *part.kind() == HirKind::Look(Look::WordUnicode)) =>
+        {
+            Commands::Prefixes(exact)
+        }
+        Some(_) => Commands::Texts(texts.iter().map(ToString::to_string).collect()),
         // The last word may go on.
         None => within(
             texts
@@ -173,6 +190,20 @@ pub fn import_gemini(text: &str) -> Result<Conversion, ImportError> {
     Ok(out)
 }
 
+/// A pattern for the commands that start with `text`. For an allow it is narrower: whole words only.
+fn text_pattern(text: &str, decision: Decision) -> Vec<Choice> {
+    let words = plain_words(text).unwrap_or_default();
+    let mut pattern = literals(&words);
+    match (pattern.last_mut().zip(words.last()), text.ends_with(' '), decision.restricts()) {
+        (_, true, false) => pattern.push(vec![Word::Glob("*".to_owned())]),
+        (Some((choice, last)), false, true) => {
+            choice.push(Word::Glob(escape_glob(last).replace('*', "\\*") + "*"))
+        }
+        _ => {}
+    }
+    pattern
+}
+
 /// The error says how the result differs from the rule.
 fn import_rule(
     out: &mut Conversion,
@@ -196,13 +227,25 @@ fn import_rule(
         .as_deref()
         .filter(|text| !text.trim().is_empty())
         .map(|text| format!(", justification = {}", quote(text)));
-    let mut add = |starts: &[Vec<String>]| {
+    let mut add = |starts: &[Vec<Choice>]| {
         starts.iter().for_each(|words| {
-            out.prefix_rule(&literals(words), decision, reason.as_deref().unwrap_or_default())
+            out.prefix_rule(words, decision, reason.as_deref().unwrap_or_default())
         })
     };
+    let patterns = |commands: &Commands| -> Vec<Vec<Choice>> {
+        match commands {
+            Commands::Prefixes(starts) | Commands::Within(starts) => {
+                starts.iter().map(|words| literals(words)).collect()
+            }
+            Commands::Texts(texts) => {
+                texts.iter().map(|text| text_pattern(text, decision)).collect()
+            }
+            Commands::All | Commands::Unknown => Vec::new(),
+        }
+    };
+    let starts = patterns(&rule.commands());
     match (rule.commands(), decision) {
-        (Commands::Prefixes(starts), Decision::Allow) if !is_limited => {
+        (Commands::Prefixes(_) | Commands::Texts(_), Decision::Allow) if !is_limited => {
             let is_overruled = |other: &Rule| {
                 other.priority >= rule.priority
                     && match other.commands() {
@@ -223,16 +266,23 @@ fn import_rule(
         (_, Decision::Allow) => {
             return Err("not imported; it has no equivalent that allows no more");
         }
-        (Commands::Prefixes(starts), _) => {
+        (Commands::Prefixes(_) | Commands::Texts(_), _) => {
             add(&starts);
-            let is_inside = |allow: &Rule| matches!(allow.commands(), Commands::Prefixes(inner) if inner.iter().any(|inner| starts.iter().any(|start| inner.starts_with(start))));
+            let is_within = |inner: &Vec<Choice>, start: &Vec<Choice>| {
+                inner.len() >= start.len() && inner.iter().zip(start).all(|(a, b)| a[0] == b[0])
+            };
+            let is_inside = |allow: &Rule| {
+                patterns(&allow.commands())
+                    .iter()
+                    .any(|inner| starts.iter().any(|start| is_within(inner, start)))
+            };
             if is_limited
                 || others(true).any(|allow| allow.priority > rule.priority && is_inside(allow))
             {
                 return Err("imported stricter; here it holds in every mode, and over any allow");
             }
         }
-        (Commands::Within(starts), _) => {
+        (Commands::Within(_), _) => {
             add(&starts);
             return Err("imported wider, for every command with the same first words");
         }

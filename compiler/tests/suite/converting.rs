@@ -55,6 +55,8 @@ fn claude_permissions() {
         &cases,
         &["defaultMode", "allow Bash:", "a && b", "Edit(docs", "mcp__x", "curl * | sh"],
     );
+    let piped = r#"{"permissions": {"allow": ["Bash(git:*)", "Bash(echo:*)"], "deny": ["Bash(* | git *)"]}}"#;
+    check(&import_claude(piped).unwrap(), &[("echo a | git apply", Prompt)], &["* | git *"]);
     assert!(
         import_claude("{}").is_err()
             && import_claude(r#"{"permissions": {"deny": "Bash"}}"#).is_err()
@@ -87,6 +89,19 @@ fn gemini_policies() {
         &import_gemini(&rules.concat()).unwrap(),
         &cases,
         &["rm -[a-z]+", "npm .*test", "(make)", "priority 1:"],
+    );
+    let within_word = rule("commandPrefix = \"cat\"", "allow", 1)
+        + &rule("commandRegex = \"cat /etc/.*\"", "deny", 2)
+        + &rule("commandRegex = \"git log .*\"", "allow", 1);
+    check(
+        &import_gemini(&within_word).unwrap(),
+        &[
+            ("cat /etc/hosts", Forbidden),
+            ("cat a", Allow),
+            ("git log", Unmatched),
+            ("git log -3", Allow),
+        ],
+        &[],
     );
     let overruled = rules[0].clone() + &rule("argsPattern = \"secret\"", "deny", 500);
     check(
@@ -128,7 +143,7 @@ path_rule([".env"], "read", "forbidden")
             "{command}"
         );
     }
-    assert_eq!(exported.omissions.len(), 6, "{:#?}", exported.omissions);
+    assert_eq!(exported.omissions.len(), 7, "{:#?}", exported.omissions);
     assert_eq!(
         policy(&export_codex(&compiled, Exported::AllAllows).text).lookup(&["make"]).decision(),
         Allow

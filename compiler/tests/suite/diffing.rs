@@ -147,6 +147,11 @@ fn each_kind_of_loosening_has_a_witness() {
             "prefix_rule([\"sudo\"])\nprefix_rule([\"sudo\", \"ls\"])",
             "sudo ls",
         ),
+        (
+            r#"prefix_rule(["uv"])"#,
+            "prefix_rule([\"uv\"])\nprefix_rule([\"uv\", \"run\"])",
+            "uv run x",
+        ),
         ("", r#"prefix_rule(["a", regex("v[0-9]+")])"#, "a v0"),
         (
             r#"path_rule(["*.pem"], "read", "prompt")"#,

@@ -22,6 +22,10 @@ fn each_check_fires_and_holds_back() {
         ),
         ("prefix_rule(['a'], 'prompt', unless = ['b'])\nprefix_rule(['a', 'b'])", ""),
         ("prefix_rule(['a', 'b'], 'prompt')\nprefix_rule(['a', ['b', 'c']])", ""),
+        (
+            "prefix_rule(['rm', glob('-r*')], 'forbidden')\nprefix_rule(['rm', '-r'], 'forbidden')",
+            "",
+        ),
         ("prefix_rule(['a'])\nprefix_rule(['a'])", "redundant:2"),
         ("prefix_rule(['a', 'b'])\nprefix_rule(['a'])", "redundant:1"),
         ("prefix_rule(['a'], effect = 'run')\nprefix_rule(['a', 'b'], effect = 'read')", ""),

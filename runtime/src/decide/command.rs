@@ -255,7 +255,6 @@ impl Walker<'_> {
         let may_be_function = !self.memory.functions.is_empty() && self.is_function(call);
         let is_function = may_be_function
             && builtin.is_none()
-            && !self.lasting.variables_unknown
             && self.binding(Namespace::Function, self.bytes(program.text)).is_some();
         if is_function {
             exemption = Some(Exemption::Function);

@@ -78,9 +78,9 @@ impl Walker<'_> {
                 let first = self.memory.written.len();
                 // A copy keeps its name only if the target is a folder.
                 let is_folder =
-                    matches!(path::basename(self.bytes(file.value.text)), b"" | b"." | b"..");
+                    || matches!(path::basename(self.bytes(file.value.text)), b"" | b"." | b"..");
                 let is_declared =
-                    file.role != Role::Undeclared && (file.source.is_none() || is_folder);
+                    file.role != Role::Undeclared && (file.source.is_none() || is_folder());
                 self.check_file(
                     layer,
                     Use { value, access, recursive, is_declared, is_redirection: false },

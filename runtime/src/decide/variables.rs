@@ -246,6 +246,8 @@ impl Walker<'_> {
                 self.arithmetic(subscript, source);
             }
         }
+        // dash takes `v=` for `v`.
+        let name = name.take(self.bytes(name).iter().take_while(|&&byte| byte != b'=').count());
         is_name(self.bytes(name)).then_some(name)
     }
 

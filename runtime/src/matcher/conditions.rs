@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     Shortfall,
-    tables::{Accept, Conditions, Id, Item, ItemTraits, OptionForm, OptionTraits, Runs},
+    tables::{Accept, Conditions, Id, Item, ItemTraits, List, OptionForm, OptionTraits, Runs},
 };
 
 impl Matcher<'_> {
@@ -18,14 +18,18 @@ impl Matcher<'_> {
         later: Later,
     ) -> Option<(Shortfall, Option<usize>)> {
         let conditions = self.tables.get(id);
-        if !conditions.required.is_empty()
-            || !conditions.excepted.is_empty()
-            || conditions.max_operands != u32::MAX
-            || later.passed != 0
-        {
+        let may_have_option = self.may_have(conditions.excepted_options);
+        if !conditions.required.is_empty() || conditions.max_operands != u32::MAX {
             self.scan_all();
         }
-        for item in self.tables.iter(conditions.excepted) {
+        for mut item in self.tables.iter(conditions.excepted) {
+            if !may_have_option {
+                item.options = List::default();
+            }
+            if item.options.is_empty() && item.words.is_none() && item.dashed.is_none() {
+                continue;
+            }
+            self.scan_all();
             let (presence, word) = self.sight(item, later).max(self.sight_passed_on(item, later));
             match presence {
                 Presence::Absent => {}
@@ -39,12 +43,7 @@ impl Matcher<'_> {
             }
         }
         if conditions.only.is_some() {
-            let passed =
-                self.buffers.scan.arguments.iter().filter(|argument| {
-                    (argument.word as usize) < later.from && later.holds(argument)
-                });
-            let mut words =
-                passed.map(|argument| argument.word as usize).chain(later.from..self.words.len());
+            let mut words = later.from..self.words.len();
             if let Some(word) =
                 words.find(|&word| !self.tables.set_must_contain(conditions.only, self.word(word)))
             {
@@ -58,6 +57,9 @@ impl Matcher<'_> {
 
     /// An excepted option as a value, or after the options end, from where a program may pass it on.
     fn sight_passed_on(&self, item: Item, later: Later) -> Sighting {
+        if item.options.is_empty() && item.dashed.is_none() {
+            return Sighting::default();
+        }
         let scan = &self.buffers.scan;
         // What a launcher or an interpreter runs will read these words as options, in any spelling.
         let has_reader = scan.syntax.runs != Runs::Nothing || scan.seen.has(OptionTraits::LAST);
@@ -65,13 +67,15 @@ impl Matcher<'_> {
             let word = self.word(argument.word as usize);
             let is_read = has_reader && argument.kind == Kind::Operand;
             let Some(text) = word.known() else {
-                let is_for_options = !item.options.is_empty() || item.dashed.is_some();
-                return if is_read && is_for_options && word.may_start_with(b'-') {
+                return if is_read && word.may_start_with(b'-') {
                     Presence::Possible
                 } else {
                     Presence::Absent
                 };
             };
+            if !text.starts_with(b"-") {
+                return Presence::Absent;
+            }
             let own = text.split(|&byte| byte == b'=').next().unwrap_or(text);
             let is_form = |form: OptionForm| {
                 let (name, letters) = (self.tables.text(form.name), self.tables.text(form.letters));
@@ -83,9 +87,8 @@ impl Matcher<'_> {
                 own == name && (form.values.is_none() || argument.kind == Kind::Operand)
                     || is_read && is_respelled
             };
-            let is_found = text.starts_with(b"-")
-                && (self.tables.iter(item.options).any(is_form)
-                    || item.dashed.is_some() && self.tables.set_contains(item.dashed, text));
+            let is_found = self.tables.iter(item.options).any(is_form)
+                || item.dashed.is_some() && self.tables.set_contains(item.dashed, text);
             if is_found { Presence::Recognised } else { Presence::Absent }
         };
         let passed_on = scan.arguments.iter().filter(|argument| {

@@ -4,7 +4,7 @@ use super::Presence;
 use crate::{
     context::Anchors,
     path,
-    tables::{Accept, Conditions, Id, Key, List, PathRoots, RuleRecord, State, Tables},
+    tables::{Accept, Branches, Conditions, Id, Key, List, PathRoots, RuleRecord, State, Tables},
     word::Word,
 };
 
@@ -144,12 +144,15 @@ impl PathMatcher {
             self.collect(tables, true, true);
             return true;
         };
-        for component in path::components(rest) {
+        let mut rest = rest;
+        while let Some(tail) = rest.get(1..) {
             let waiting = self.threads.len();
             if waiting == 0 || waiting > MAX_THREADS {
                 return waiting == 0;
             }
-            let (word, key) = (target.path.part(component), Key::new(component));
+            let key = Key::within(tail, path::first_len(tail));
+            let word = target.path.part(key.bytes);
+            rest = &tail[key.bytes.len()..];
             for position in 0..waiting {
                 let thread = self.threads[position];
                 if word.is_literal() {
@@ -168,6 +171,9 @@ impl PathMatcher {
                 }) {
                     return false;
                 }
+            }
+            if self.threads.len() == 1 && self.threads[0].loops {
+                continue;
             }
             let mut kept = 0;
             for position in 0..self.threads.len() {
@@ -209,8 +215,16 @@ impl PathMatcher {
 
     #[inline]
     fn reach(&mut self, tables: &Tables, state: Id<State>, presence: Presence) {
-        self.threads.push(Thread { state, loops: false, presence });
-        let state = tables.get(tables.get(state).branches).any_depth;
+        let State { edges, accepts, branches, .. } = tables.get(state);
+        let Branches { patterns, beneath, any_depth, .. } = tables.get(branches);
+        if !(edges.entries.is_empty()
+            && accepts.is_empty()
+            && patterns.is_empty()
+            && beneath.is_empty())
+        {
+            self.threads.push(Thread { state, loops: false, presence });
+        }
+        let state = any_depth;
         if state.is_some() {
             self.threads.push(Thread { state, loops: true, presence });
         }

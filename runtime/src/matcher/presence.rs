@@ -141,13 +141,18 @@ impl Matcher<'_> {
     fn among_paths(&mut self, set: Id<State>, word: Word<'_>) -> Presence {
         let mut best = self.in_set(set, word);
         let tables = self.tables;
-        if best < Presence::Recognised {
+        // With no plain words in the set, only the normal form is left to try.
+        let is_worth_trying =
+            !tables.get(set).edges.entries.is_empty() || !path::is_normal(word.bytes);
+        if best < Presence::Recognised && is_worth_trying {
             self.spellings(word, |form, fits_patterns| {
                 let edges = tables.get(set).edges;
                 // The same wildcards name the same files: `/*` is `/*`.
                 let is_exact = !word.shape.has(Shape::ANY | Shape::NUMBER);
                 let found = tables.find(edges, &Key::new(form.bytes)).is_some()
-                    || fits_patterns && tables.set_must_contain(set, form);
+                    || fits_patterns
+                        && form.bytes != word.bytes
+                        && tables.set_must_contain(set, form);
                 let may_be = !form.is_literal()
                     && tables
                         .entries(tables.with_prefix(edges, form.prefix()))

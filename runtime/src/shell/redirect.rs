@@ -229,6 +229,13 @@ impl Parser<'_> {
         {
             return body;
         }
+        // Only bash joins lines before it looks for substitutions, where a backslash may be quoted.
+        if joins
+            && (bytes.contains(&b'`') || bytes.windows(2).any(|pair| pair == b"$("))
+            && bytes.windows(2).any(|pair| pair == b"\\\n")
+        {
+            self.bash_only(body.start as usize);
+        }
         let start = self.made_end();
         let (mut at, end) = (body.start as usize, body.end as usize);
         let mut is_continued = false;

@@ -31,6 +31,7 @@ impl OptionFilter {
     pub const ALL: Self = Self { bits: u64::MAX };
 
     /// Admits the commands that may have the option `name`, given without dashes.
+    #[inline]
     pub fn of_name(name: &[u8]) -> Self {
         match *name {
             [] => Self::ALL,
@@ -40,7 +41,7 @@ impl OptionFilter {
     }
 
     /// What the `arguments` of a command may hold.
-    #[inline]
+    #[inline(never)]
     pub(crate) fn of_arguments(arguments: &[Value], text: &[u8]) -> Self {
         let mut bits = 0;
         for argument in arguments {
@@ -61,7 +62,7 @@ impl OptionFilter {
         Self { bits }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn admits(self, arguments: impl FnOnce() -> Self) -> bool {
         self.bits != 0 && (self == Self::ALL || self.bits & arguments().bits != 0)
     }

@@ -4,6 +4,7 @@
 
 #![allow(missing_docs)]
 
+mod automaton;
 mod dict;
 mod filter;
 mod key;
@@ -12,8 +13,7 @@ mod records;
 mod syntax;
 pub(crate) mod wire;
 
-use regex_automata::dfa::sparse::DFA;
-
+pub use automaton::Automaton;
 pub use dict::{Dict, Entry, MAX_DICT_LEN, Slot};
 pub use filter::OptionFilter;
 pub use key::Key;
@@ -82,8 +82,6 @@ pub struct Tables {
     bytes: Vec<u8>,
     starts: [u32; TABLE_COUNT],
     counts: Counts,
-    /// By pattern id.
-    automata: Vec<Option<Box<DFA<Vec<u8>>>>>,
     pub root: Root,
 }
 
@@ -114,10 +112,9 @@ impl Tables {
             return Err(LoadError::Malformed("root"));
         }
         let starts = slices.map(|table| (table.as_ptr().addr() - bytes.as_ptr().addr()) as u32);
-        let mut tables =
-            Self { bytes, starts, counts, automata: Vec::new(), root: Root::default() };
+        let mut tables = Self { bytes, starts, counts, root: Root::default() };
         tables.root = tables.get(Id::new(1));
-        tables.automata = tables.load_automata()?;
+        tables.check_automata()?;
         Ok(tables)
     }
 

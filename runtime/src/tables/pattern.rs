@@ -2,13 +2,9 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use regex_automata::{
-    Anchored,
-    dfa::{Automaton, sparse::DFA},
-    util::{primitives::StateID, start},
+use super::{
+    Automaton, Branches, Id, Key, OptionFilter, Pattern, PatternEdge, PatternKind, State, Tables,
 };
-
-use super::{Branches, Id, Key, OptionFilter, Pattern, PatternEdge, PatternKind, State, Tables};
 use crate::{LoadError, word::Word};
 
 /// Pattern edges are sorted by this many bytes of their prefix.
@@ -17,44 +13,33 @@ pub const FILED_PREFIX_LEN: usize = 31;
 /// Up to this many pattern edges are quicker to try than to search.
 const FEW_PATTERNS: u32 = 12;
 
-type Automata = Vec<Option<Box<DFA<Vec<u8>>>>>;
-
 impl Tables {
-    pub(super) fn load_automata(&self) -> Result<Automata, LoadError> {
-        let mut automata = vec![None];
-        // Automata do not overlap, which bounds the memory that they take.
+    pub(super) fn check_automata(&self) -> Result<(), LoadError> {
+        // Automata do not overlap, which bounds the time that this takes.
         let mut room = self.bytes.len();
-        for pattern in self.iter(self.all::<Pattern>()) {
-            if pattern.kind != PatternKind::Automaton {
-                automata.push(None);
-                continue;
-            }
+        for pattern in self
+            .iter(self.all::<Pattern>())
+            .filter(|pattern| pattern.kind == PatternKind::Automaton)
+        {
             let bytes = self.text(pattern.automaton);
-            room = room.checked_sub(bytes.len()).ok_or(LoadError::Malformed("pattern"))?;
-            match DFA::from_bytes(bytes) {
-                Ok((dfa, _)) if dfa.start_state(&anchored()).is_ok() => {
-                    automata.push(Some(Box::new(dfa.to_owned())));
-                }
-                _ => return Err(LoadError::Malformed("pattern")),
-            }
+            let is_valid =
+                |_: &usize| Automaton::new(bytes).is_some_and(|automaton| automaton.is_valid());
+            room = room
+                .checked_sub(bytes.len())
+                .filter(is_valid)
+                .ok_or(LoadError::Malformed("pattern"))?;
         }
-        Ok(automata)
+        Ok(())
     }
 
-    /// The automaton's state after `bytes`, unless no match starts with them.
-    fn advance(&self, id: Id<Pattern>, bytes: &[u8]) -> Option<(&DFA<Vec<u8>>, StateID)> {
-        let dfa = self.automata.get(id.index() as usize)?.as_deref()?;
-        let mut state = dfa.start_state(&anchored()).ok()?;
-        for &byte in bytes {
-            state = dfa.next_state(state, byte);
-            if dfa.is_dead_state(state) {
-                return None;
-            }
-        }
-        Some((dfa, state))
-    }
-
+    /// The automaton and its state after `bytes`, unless no match starts with them.
     #[inline]
+    fn advance(&self, id: Id<Pattern>, bytes: &[u8]) -> Option<(Automaton<'_>, u16)> {
+        let automaton = Automaton::new(self.text(self.get(id).automaton))?;
+        Some((automaton, automaton.advance(Automaton::START, bytes)?))
+    }
+
+    #[inline(always)]
     pub fn pattern_matches(&self, id: Id<Pattern>, word: &[u8]) -> bool {
         let pattern = self.get(id);
         let (prefix, suffix) = (self.text(pattern.prefix), self.text(pattern.suffix));
@@ -69,9 +54,9 @@ impl Tables {
             PatternKind::Affixes => {
                 word.strip_prefix(prefix).is_some_and(|rest| rest.ends_with(suffix))
             }
-            PatternKind::Automaton => self
-                .advance(id, word)
-                .is_some_and(|(dfa, state)| dfa.is_match_state(dfa.next_eoi_state(state))),
+            PatternKind::Automaton => {
+                self.advance(id, word).is_some_and(|(dfa, state)| dfa.accepts(state))
+            }
         }
     }
 
@@ -83,12 +68,11 @@ impl Tables {
         };
         let (mut queue, mut seen) = (VecDeque::from([(start, Vec::new())]), HashSet::new());
         while let Some((state, word)) = queue.pop_front() {
-            if !word.is_empty() && dfa.is_match_state(dfa.next_eoi_state(state)) {
+            if !word.is_empty() && dfa.accepts(state) {
                 return word;
             }
             for byte in (b'a'..=b'z').chain(b'0'..=b'Z').chain(b' '..=u8::MAX) {
-                let next = dfa.next_state(state, byte);
-                if !dfa.is_dead_state(next) && seen.insert(next) {
+                if let Some(next) = dfa.advance(state, &[byte]).filter(|&next| seen.insert(next)) {
                     queue.push_back((next, [&word[..], &[byte]].concat()));
                 }
             }
@@ -127,12 +111,24 @@ impl Tables {
     }
 
     /// Visits the target of each pattern edge that matches `word`.
+    #[inline(always)]
     pub fn follow_patterns(
         &self,
         branches: Id<Branches>,
         word: &[u8],
         mut visit: impl FnMut(Id<State>),
     ) {
+        let Branches { initials, finals, .. } = self.get(branches);
+        let ends = word.last_chunk::<2>().map_or(word, |end| end);
+        if initials.admits(|| OptionFilter::of_name(word))
+            || finals.admits(|| OptionFilter::of_name(ends))
+        {
+            self.try_patterns(branches, word, &mut visit);
+        }
+    }
+
+    #[inline(never)]
+    fn try_patterns(&self, branches: Id<Branches>, word: &[u8], visit: &mut dyn FnMut(Id<State>)) {
         let Branches { patterns, mut prefix_lengths, initials, .. } = self.get(branches);
         if !initials.admits(|| OptionFilter::of_name(word)) {
             prefix_lengths &= 0b11;
@@ -171,7 +167,7 @@ impl Tables {
         if next.is_some() {
             visit(next);
         }
-        if !self.get(state.branches).patterns.is_empty() {
+        if state.branches.is_some() {
             self.follow_patterns(state.branches, key.bytes, visit);
         }
     }
@@ -222,8 +218,4 @@ impl Tables {
         self.follow_possible(set, word, u32::MAX, |_| found = true);
         found
     }
-}
-
-fn anchored() -> start::Config {
-    start::Config::new().anchored(Anchored::Yes)
 }

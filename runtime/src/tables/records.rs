@@ -75,6 +75,8 @@ record! {
         prefix_lengths: u32,
         /// Admits the first two bytes of each prefix that has as many.
         initials: OptionFilter,
+        /// Admits the last two bytes of the other patterns, or all if one has no such suffix.
+        finals: OptionFilter,
         /// Candidate restrictions, by one option that each needs.
         by_option: Id<State>,
         /// Candidate restrictions, by one operand or value that each needs.
@@ -113,7 +115,7 @@ record! {
     Pattern {
         prefix: Text,
         suffix: Text,
-        /// A serialised sparse DFA, for [`PatternKind::Automaton`].
+        /// A [`super::Automaton`], for [`PatternKind::Automaton`].
         automaton: Text,
         kind: PatternKind,
     }
@@ -152,6 +154,8 @@ record! {
     Conditions {
         required: List<Item>,
         excepted: List<Item>,
+        /// Admits the commands that may have an option among `excepted`.
+        excepted_options: OptionFilter,
         only: Id<State>,
         /// `u32::MAX` for no limit.
         max_operands: u32,

@@ -2,9 +2,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use execgate_runtime::tables::{
-    Id, Key, OptionFilter, Role, Root, Runs, State, SyntaxTraits, Tables,
-};
+use execgate_runtime::tables::{Id, Key, Role, Root, Runs, State, SyntaxTraits, Tables};
 use rustc_hash::FxHashSet;
 
 use super::{
@@ -171,13 +169,18 @@ fn may_launch(tables: &Tables, words: &[String]) -> bool {
     let mut syntax = tables
         .get(tables.get(tables.find(tables.root.programs, &Key::new(name.as_bytes()))).syntax);
     let mut launches = program.contains('=') || matches!(name, "eval" | "trap");
+    let mut has_code_option = false;
     for word in rest.iter().map(String::as_str).chain([""]) {
         launches |= syntax.runs != Runs::Nothing
             || syntax.traits.has(SyntaxTraits::COVERS)
             || syntax.operands == Role::Script;
-        launches |= word.starts_with('-') && syntax.acts != OptionFilter::default();
+        has_code_option |= tables
+            .entries(syntax.options.entries)
+            .any(|(_, option)| tables.get(option).value >= Role::Folder);
+        launches |= word.starts_with(['-', '+']) && has_code_option;
         let below = tables.find(syntax.subcommands, &Key::new(word.as_bytes()));
         if below.is_some() {
+            has_code_option &= !syntax.traits.has(SyntaxTraits::SEPARATE_OPTIONS);
             syntax = tables.get(below);
         }
     }

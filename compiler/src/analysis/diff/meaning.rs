@@ -115,6 +115,8 @@ pub(super) struct Meaning {
     pub max_operands: Option<u32>,
     /// The length of its pattern, where that matters.
     pub depth: Option<usize>,
+    /// It is an allow that may spell out what is launched.
+    pub launches: bool,
 }
 
 impl Meaning {
@@ -137,8 +139,9 @@ impl Meaning {
             max_operands: Some(conditions.max_operands)
                 .filter(|&most| accept.conditions.is_some() && most != u32::MAX),
             depth: None,
+            launches: launches && !rule.decision.restricts(),
         };
-        whole.depth = (whole.is_conditional() || launches && !whole.restricts()).then_some(depth);
+        whole.depth = (whole.is_conditional() || whole.launches).then_some(depth);
         let count =
             whole.required.iter().fold(1usize, |count, item| count.saturating_mul(item.len()));
         if count > MAX_COMBINATIONS
@@ -177,8 +180,7 @@ impl Meaning {
         } else {
             !other.restricts() && self.effect == other.effect
         };
-        let is_as_wide = !self.is_conditional()
-            && (self.restricts() || other.depth.is_none() || self.depth.is_none())
+        let is_as_wide = !self.is_conditional() && (!other.launches || self.restricts())
             || self.depth == other.depth
                 && self.required.is_subset(&other.required)
                 && self.excepted.is_subset(&other.excepted)
