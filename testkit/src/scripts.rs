@@ -234,6 +234,7 @@ const PAYLOADS: &[&str] = &[
     "readonly r=-f r=a\nok $r",
     "v=a; read v= <<T\n-f\nT\nok $v",
     "cat <<T\n$( dash -c 'echo # \\\nbad' )\nT\n:",
+    "printf -%d 'path[$(bad)]'",
     "readonly r=1; v=bad\nr=2; v=ok\n$v",
 ];
 
@@ -342,7 +343,9 @@ pub fn damaged(dice: &mut Dice, shell: Shell) -> String {
     let mut script = Generator { dice, is_harmless, names: 0 }
         .list(shell, depth)
         .replace("/dev/stdin", "sink")
-        .replace("./bin/", "");
+        .replace("./bin/", "")
+        // Damaged, this handler would fork itself without end.
+        .replace("command_not_found_handle", "missing");
     for _ in 0..=dice.below(3) {
         let at = dice.below(script.len() + 1);
         if dice.one_in(4) && at < script.len() {

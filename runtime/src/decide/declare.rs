@@ -193,6 +193,10 @@ impl Walker<'_> {
                 .suffix()
                 .last()
                 .is_some_and(|&last| !is_name_byte(last) && last != b']' && last != b'-');
+        // In zsh and dash, `-%d` is a format as well.
+        let is_format = is_format
+            || self.word(first).prefix().starts_with(b"-")
+                && !matches!(self.word(first).prefix(), b"-" | b"--" | [b'-', b'v', ..]);
         let operands = if is_format {
             arguments
         } else {

@@ -183,9 +183,12 @@ impl Parser<'_> {
 
     #[inline]
     pub(super) fn eat(&mut self, byte: u8) -> bool {
-        let found = self.peek_joined() == byte;
-        self.at += usize::from(found);
-        found
+        // Not `self.at += usize::from(found)`: optimised by Rust 1.95, that loses the step.
+        if self.peek_joined() != byte {
+            return false;
+        }
+        self.at += 1;
+        true
     }
 
     /// Takes both bytes or neither.
