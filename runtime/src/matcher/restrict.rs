@@ -165,7 +165,7 @@ impl Matcher<'_> {
                 true
             } else {
                 let patterns = tables.get(tables.get(thread.state).branches).patterns;
-                let patterns = tables.iter(patterns).take(MAX_GUESSES as usize);
+                let patterns = tables.iter(patterns).take_while(|_| patterns.len <= MAX_GUESSES);
                 patterns
                     .filter(|edge| tables.pattern_must_match(edge.pattern, word))
                     .for_each(|edge| reach(edge.target, thread.guess));
@@ -303,6 +303,7 @@ impl Matcher<'_> {
                 }
             }
             // Any prefix may lead to an alias of any option.
+            _ if tables.get(index).edges.entries.len > MAX_GUESSES => candidates.too_many = true,
             _ => candidates.add_prefixed(index, b""),
         }
         if branches.is_none() || argument.marks.has(Marks::CLUSTERED) {
