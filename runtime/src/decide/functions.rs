@@ -37,7 +37,8 @@ impl Walker<'_> {
         let Some(body) = self.child(index, index + 1) else { return };
         let text = |body: usize| self.bytes(self.memory.tree.node(body).source);
         let is_same = |function: &Function| {
-            function.body == body
+            self.memory.tree.node(function.body).source == self.memory.tree.node(body).source
+                && function.scope.dialect == self.scope.dialect
                 || self.bytes(function.name) == self.bytes(node.text)
                     && function.scope.dialect == self.scope.dialect
                     && !text(body).contains(&b'<')
