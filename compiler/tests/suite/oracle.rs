@@ -9,9 +9,15 @@
 use std::{
     env, fs,
     io::Read,
-    os::unix::fs::{PermissionsExt, symlink},
+    os::{
+        fd::AsRawFd,
+        unix::fs::{PermissionsExt, symlink},
+    },
     path::{Path, PathBuf},
     process::{Command, Stdio},
+    sync::mpsc,
+    thread,
+    time::Duration,
 };
 
 use execgate_runtime::Decision;
@@ -78,10 +84,28 @@ impl Sandbox {
             .spawn()
             .unwrap();
         // The pipe closes once background jobs have ended too.
-        child.stderr.take().unwrap().take(1 << 20).read_to_end(&mut Vec::new()).unwrap();
+        let stderr = child.stderr.take().unwrap();
+        let pipe = fs::read_link(format!("/proc/self/fd/{}", stderr.as_raw_fd())).unwrap();
+        let (closed, is_closed) = mpsc::channel();
+        thread::spawn(move || closed.send(stderr.take(1 << 20).read_to_end(&mut Vec::new())));
+        while is_closed.recv_timeout(Duration::from_secs(3)).is_err() {
+            kill_holders(&pipe);
+        }
         child.wait().unwrap();
         fs::read_to_string(Path::new(&log)).unwrap_or_default().lines().map(str::to_owned).collect()
     }
+}
+
+/// A nested `timeout` or `setsid` leaves the process group that the outer `timeout` kills.
+fn kill_holders(pipe: &Path) {
+    let holds = |process: &fs::DirEntry| {
+        let mut open = fs::read_dir(process.path().join("fd")).into_iter().flatten().flatten();
+        open.any(|file| fs::read_link(file.path()).is_ok_and(|target| target == pipe))
+    };
+    let holders = fs::read_dir("/proc").unwrap().flatten().filter(holds);
+    let ids = holders.filter_map(|process| process.file_name().to_str()?.parse::<u32>().ok());
+    let others = ids.filter(|&id| id != std::process::id()).map(|id| id.to_string());
+    Command::new("bash").args(["-c", r#"kill -9 "$@""#, "-"]).args(others).output().unwrap();
 }
 
 fn check(shell: Shell) {

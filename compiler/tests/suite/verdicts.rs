@@ -123,3 +123,18 @@ network_rule("b.example", "https_connect", "allow")
         assert_eq!(policy.decide_network(host, protocol).0, decision, "{host}");
     }
 }
+
+#[test]
+fn a_heredoc_left_open_inside_a_word_that_is_not_expanded_is_unreadable() {
+    let policy = policy("prefix_rule([\"cat\"])\nprefix_rule([\"rm\"], \"forbidden\")");
+    let word = "$(cat a b c <<A <<B)";
+    for script in [
+        format!("cat <<{word}\nx\n"),
+        format!("cat <<-l'A' <<$([[K <<-l'A' <<$([[K)[ls) `ls` ${{x:-y}}\nB"),
+        format!("for {word} in a\ndo cat; done"),
+        format!("function {word} {{ cat; }}\nx"),
+        format!("{word}() {{ cat; }}\nx"),
+    ] {
+        assert_eq!(policy.decide(&script, &context()).decision(), Decision::Prompt, "{script}");
+    }
+}

@@ -203,7 +203,7 @@ impl Parser<'_> {
         let keyword = self.keyword(program, after_pipe);
         let declares = keyword == Some(Keyword::Declaration);
         if let Some(keyword) = keyword.filter(|_| is_first && !declares) {
-            self.nodes.truncate(simple);
+            self.discard(simple);
             return self.compound(keyword, start);
         }
         loop {
@@ -299,7 +299,7 @@ impl Parser<'_> {
         let appends = self.eat_pair(b'+', b'=');
         if !appends && !self.eat(b'=') {
             if !subscripted {
-                self.nodes.truncate(node);
+                self.discard(node);
                 self.at = start;
                 return false;
             }

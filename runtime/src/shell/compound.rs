@@ -192,7 +192,7 @@ impl Parser<'_> {
                 self.doubt(Flaw::Syntax, start);
             }
             self.nodes[node].text = self.node(variable).text;
-            self.nodes.truncate(variable);
+            self.discard(variable);
             self.skip_lines();
             let has_words = self.eat_keyword(b"in");
             self.nodes[node].flags |=
@@ -293,7 +293,7 @@ impl Parser<'_> {
         let after_keyword = self.node(node).kind == Kind::Function;
         self.nodes[node].kind = Kind::Function;
         self.nodes[node].text = self.node(name).text;
-        self.nodes.truncate(name);
+        self.discard(name);
         self.skip_blanks();
         let before = self.at;
         if !(self.eat(b'(') && self.skip_blanks() == b')' && self.eat(b')')) {

@@ -289,6 +289,13 @@ impl Parser<'_> {
         node.source.end = self.at as u32;
     }
 
+    /// Removes the nodes from `first` on, and the here-documents that were waiting to fill them.
+    #[inline]
+    pub(super) fn discard(&mut self, first: usize) {
+        self.nodes.truncate(first);
+        while self.heredocs.pop_if(|(node, _)| *node >= first).is_some() {}
+    }
+
     /// Runs `rule` one level deeper, or fails at the limit.
     #[inline]
     pub(super) fn nested<T: Default>(&mut self, rule: impl FnOnce(&mut Self) -> T) -> T {
@@ -351,7 +358,7 @@ impl Parser<'_> {
                 self.rereads = left;
                 self.at = checkpoint.at;
                 self.flaw = checkpoint.flaw;
-                self.nodes.truncate(checkpoint.nodes);
+                self.discard(checkpoint.nodes);
             }
         }
         !self.failed

@@ -127,7 +127,7 @@ impl Parser<'_> {
         if self.bytes(text).iter().any(|byte| matches!(byte, b'\n' | b'\t' | 0x01 | 0x7f)) {
             self.doubt(Flaw::Ambiguous, delimiter.source.start as usize);
         }
-        self.nodes.truncate(word);
+        self.discard(word);
         self.nodes[node].flags |= Flags::QUOTED.when(quoted);
         self.heredocs.push((node, text));
     }

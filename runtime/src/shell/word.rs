@@ -160,7 +160,7 @@ impl Parser<'_> {
             _ => None,
         };
         if let Some((text, quoted)) = plain {
-            self.nodes.truncate(word + 1);
+            self.discard(word + 1);
             let node = &mut self.nodes[word];
             (node.kind, node.text, node.after) = (Kind::Literal, text, word as u32 + 1);
             node.flags |= Flags::QUOTED.when(quoted);
