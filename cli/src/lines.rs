@@ -1,6 +1,6 @@
 //! Reading JSON lines, with a bound on each.
 
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead, BufReader, Read};
 
 use anyhow::anyhow;
 use execgate_runtime::MAX_SCRIPT_LEN;
@@ -12,9 +12,20 @@ const MAX_LINE_LEN: u64 = 8 * MAX_SCRIPT_LEN as u64;
 pub type Line<'a> = (usize, anyhow::Result<&'a [u8]>);
 
 pub struct Lines<R> {
-    pub input: R,
+    input: R,
     line: Vec<u8>,
     number: usize,
+}
+
+impl Lines<BufReader<io::StdinLock<'static>>> {
+    pub fn of_stdin() -> Self {
+        Self::new(BufReader::with_capacity(1 << 16, io::stdin().lock()))
+    }
+
+    /// Whether the next line is yet to come. A caller that waits for each answer must get it first.
+    pub fn may_wait(&self) -> bool {
+        !self.input.buffer().trim_ascii_start().contains(&b'\n')
+    }
 }
 
 impl<R: BufRead> Lines<R> {

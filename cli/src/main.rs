@@ -2,6 +2,10 @@
 
 mod args;
 mod commands;
+mod config;
+mod digest;
+mod hook;
+mod install;
 mod lines;
 mod policy;
 mod report;
@@ -44,6 +48,15 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Replay(args) => commands::replay::run(&args),
         Command::Import(args) => commands::convert::import(&args),
         Command::Export(args) => commands::convert::export(&args),
+        Command::Install(args) => install::install(&args),
+        Command::Uninstall(args) => install::uninstall(&args),
+        Command::Doctor(args) => install::doctor(&args),
+        Command::Log(args) => commands::log::run(&args),
+        Command::Trust(args) => commands::trust::run(&args),
+        Command::Approve(args) => commands::approve::run(&args),
+        Command::Hook(args) => hook::run(&args),
+        Command::Session(args) => commands::session::run(&args),
+        Command::Guardian(args) => commands::guardian::run(&args),
         Command::Completions { shell } => commands::completions(shell),
         Command::Worker(args) => worker::serve(&args),
     }

@@ -1,4 +1,4 @@
-//! Loading the policy, keys and folders that arguments name.
+//! Loading the artifacts, keys and folders that arguments name.
 
 use std::{
     fs::File,
@@ -8,31 +8,11 @@ use std::{
 
 use anyhow::{Context as _, anyhow, ensure};
 use execgate_compiler::{limits::MAX_ARTIFACT_BYTES, read_text};
-use execgate_runtime::{Context, Header, LoadError, Policy, PublicKey, Stack, Trust};
+use execgate_runtime::{Context, Header, LoadError, Policy, PublicKey, Trust};
 
-use crate::{args::PolicyArgs, report::time, worker};
+use crate::report::time;
 
 pub const DEFAULT_POLICY: &str = "std/standard";
-
-/// The default policy, compiled ahead so that a call need not evaluate Starlark.
-pub fn standard() -> anyhow::Result<Policy> {
-    Ok(Policy::load_unsigned(include_bytes!("../../rules/compiled/standard.egp").to_vec())?)
-}
-
-pub fn stack(args: &PolicyArgs) -> anyhow::Result<Stack> {
-    if args.policy.is_empty() {
-        let policy =
-            if args.rules.is_empty() { standard() } else { worker::compile(&args.rules, false) };
-        return Ok(Stack::new([policy?]));
-    }
-    let trust = trust(&args.key)?.min_serial(args.min_serial.unwrap_or(0));
-    let load = |bytes| {
-        if args.unsigned { Policy::load_unsigned(bytes) } else { Policy::load(bytes, &trust) }
-    };
-    let layers: anyhow::Result<Vec<_>> =
-        args.policy.iter().map(|path| artifact(path, load)).collect();
-    Ok(Stack::new(layers?))
-}
 
 pub fn trust(paths: &[PathBuf]) -> anyhow::Result<Trust> {
     let read = |path: &PathBuf| anyhow::Ok(PublicKey::from_pem(&read_text(path)?)?);

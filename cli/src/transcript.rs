@@ -2,25 +2,9 @@
 
 use std::path::PathBuf;
 
-use execgate_runtime::{Context, Stack, Verdict};
+use execgate_runtime::session::Command;
 use serde::Deserialize;
 use serde_json::Value;
-
-#[derive(Debug, Deserialize)]
-#[serde(untagged, expecting = "a command must be a string, or a list of strings")]
-pub enum Command {
-    Script(String),
-    Argv(Vec<String>),
-}
-
-impl Command {
-    pub fn decide<'p>(&self, stack: &'p Stack, context: &Context) -> Verdict<'p> {
-        match self {
-            Self::Script(script) => stack.decide(script, context),
-            Self::Argv(argv) => stack.decide_argv(argv, context),
-        }
-    }
-}
 
 /// What one line says.
 #[derive(Debug, Default)]

@@ -6,7 +6,7 @@
 //! runs the rules.
 //!
 //! The child prints a line for each file that it enters, an empty line, and
-//! then either the artifact or the errors.
+//! then either the errors, or the artifact followed by the files that it read.
 
 use std::{
     io::{self, BufRead, BufReader, Write},
@@ -17,10 +17,16 @@ use std::{
 };
 
 use anyhow::{Context, bail};
-use execgate_compiler::{Release, Source, compile_with_progress, limits, printable, seal};
-use execgate_runtime::Policy;
+use execgate_compiler::{
+    Release, Source, compile_restrictions, compile_with_progress, limits, printable, seal,
+};
+use execgate_runtime::{Header, Policy};
+use serde::{Deserialize, Serialize};
 
-use crate::args::Worker;
+use crate::{
+    args::{Reading, Worker},
+    digest,
+};
 
 const MAX_MEMORY_BYTES: u64 = 3 << 30;
 
@@ -32,9 +38,23 @@ const MAX_TIME: Duration = limits::MAX_TIME.saturating_add(Duration::from_secs(1
 #[error("{0}")]
 struct InvalidRules(String);
 
+/// A file that went into a policy.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Input {
+    pub path: PathBuf,
+    /// Of the very text that was evaluated.
+    pub digest: String,
+}
+
+/// Splits what follows an artifact off its bytes.
+pub fn split_trailer(bytes: &mut Vec<u8>) -> anyhow::Result<Vec<u8>> {
+    let len = usize::try_from(Header::parse(bytes)?.artifact_len())?;
+    Ok(bytes.split_off(len.min(bytes.len())))
+}
+
 /// The sources at `paths`, once a child has shown that evaluating them here is safe.
 pub fn vetted(paths: &[PathBuf]) -> anyhow::Result<Vec<Source>> {
-    match compile(paths, false) {
+    match compile(paths, Reading::Paths) {
         Err(error)
             if error.downcast_ref().is_none_or(|InvalidRules(text)| {
                 text.contains("memory limit") || text.contains("time limit")
@@ -47,10 +67,15 @@ pub fn vetted(paths: &[PathBuf]) -> anyhow::Result<Vec<Source>> {
 }
 
 /// Compiles `paths` in a child process.
-pub fn compile(paths: &[PathBuf], are_files: bool) -> anyhow::Result<Policy> {
+pub fn compile(paths: &[PathBuf], reading: Reading) -> anyhow::Result<(Policy, Vec<Input>)> {
     let program = std::env::current_exe().context("cannot find the execgate binary")?;
     let mut command = Command::new(program);
-    command.arg("worker").args(are_files.then_some("--files")).arg("--").args(paths).env_clear();
+    command
+        .arg("worker")
+        .arg(format!("{reading:?}").to_lowercase())
+        .arg("--")
+        .args(paths)
+        .env_clear();
     let mut child = command
         .stdout(Stdio::piped())
         .stderr(Stdio::null())
@@ -66,9 +91,12 @@ pub fn compile(paths: &[PathBuf], are_files: bool) -> anyhow::Result<Policy> {
             (receiver.recv()?, true)
         }
     };
-    let (file, body) = received?;
+    let (file, mut body) = received?;
     match child.wait()?.code() {
-        Some(0) => Ok(Policy::load_unsigned(body)?),
+        Some(0) => {
+            let inputs = serde_json::from_slice(&split_trailer(&mut body)?)?;
+            Ok((Policy::load_unsigned(body)?, inputs))
+        }
         Some(2) => Err(InvalidRules(String::from_utf8_lossy(&body).into_owned()).into()),
         _ if is_late => {
             bail!("{file}: compiling exceeded the time limit of {} seconds", MAX_TIME.as_secs())
@@ -97,13 +125,27 @@ fn receive(mut output: impl BufRead) -> io::Result<(String, Vec<u8>)> {
 /// The child's side.
 pub fn serve(args: &Worker) -> anyhow::Result<ExitCode> {
     limit_resources();
-    let sources: Vec<_> =
-        args.paths.iter().map(if args.files { Source::file } else { Source::path }).collect();
+    let source = if args.reading == Reading::Files { Source::file } else { Source::path };
+    let compile = if args.reading == Reading::Restrictions {
+        compile_restrictions
+    } else {
+        compile_with_progress
+    };
     // If the parent is gone, the write at the end fails too.
-    let result =
-        compile_with_progress(&sources, &|file| _ = writeln!(io::stdout(), "{}", printable(file)));
+    let result = compile(&Vec::from_iter(args.paths.iter().map(source)), &|file| {
+        _ = writeln!(io::stdout(), "{}", printable(file))
+    });
     let (body, code) = match &result {
-        Ok(compiled) => (seal(compiled.policy(), Release::default()), 0),
+        Ok(compiled) => {
+            let files = compiled.rules().files.iter().filter(|file| !file.is_builtin);
+            let inputs = files.map(|file| Input {
+                path: file.path.clone().into(),
+                digest: digest::hex(&*file.text),
+            });
+            let mut body = seal(compiled.policy(), Release::default());
+            serde_json::to_writer(&mut body, &Vec::from_iter(inputs))?;
+            (body, 0)
+        }
         Err(errors) => (errors.to_string().into_bytes(), crate::FAILURE),
     };
     let mut out = io::stdout().lock();

@@ -1,7 +1,8 @@
 //! Errors in rules, with the source that they are about.
 
-use std::{borrow::Cow, collections::HashMap, fmt, ops::Range};
+use std::{collections::HashMap, fmt, ops::Range};
 
+use execgate_runtime::printable;
 use starlark::syntax::AstModule;
 use starlark_syntax::syntax::ast::{ArgumentP, AstExpr, ExprP};
 use unicode_width::UnicodeWidthStr;
@@ -16,22 +17,6 @@ const CONTEXT_BYTES: usize = 100;
 
 /// A message is cut after this many characters, since it may quote any value.
 const MAX_MESSAGE_LEN: usize = 1000;
-
-/// Text that is safe to show in a terminal: controls and direction overrides are escaped.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_hidden = |c: char| {
-        c.is_control()
-            || matches!(c, '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{61c}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
-    };
-    if !text.contains(is_hidden) {
-        return Cow::Borrowed(text);
-    }
-    let mut shown = String::new();
-    for c in text.chars() {
-        if is_hidden(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
-    }
-    Cow::Owned(shown)
-}
 
 /// One line of some text, with part of it underlined.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -40,7 +40,9 @@ pub(crate) fn check(rules: &Rules, built: &Built, problems: &mut Vec<Problem>) {
         problems.extend(failures.take(MAX_PROBLEMS));
     }
     for (rule, accept) in rules.rules.iter().zip(&built.accepts) {
-        let Subject::Command(command) = &rule.subject else { continue };
+        let (Subject::Command(command) | Subject::Tool(command, _)) = &rule.subject else {
+            continue;
+        };
         let hosts = &rules.hosts[..rules.files[rule.location.file].hosts_at_end];
         let tester = Tester { rule: command, accept: *accept, built, hosts, context: &context };
         for (name, position, examples) in

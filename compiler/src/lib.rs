@@ -32,9 +32,11 @@ use std::sync::mpsc;
 
 use execgate_runtime::Policy;
 
-pub use diagnostic::{Diagnostic, Errors, Excerpt, printable};
-pub use sign::{Release, SecretKey, SecretKeyError, seal, write_atomically};
-pub use source::{Source, decode_text, pack_names, read_text};
+pub use diagnostic::{Diagnostic, Errors, Excerpt};
+pub use execgate_runtime::files::{decode_text, read_text};
+pub use execgate_runtime::printable;
+pub use sign::{Release, SecretKey, SecretKeyError, seal};
+pub use source::{Source, files_in, pack_names};
 
 use diagnostic::Problem;
 use model::Rules;
@@ -77,6 +79,26 @@ pub fn compile_with_progress(
         (compiled, failures) if failures.is_empty() => Ok(compiled),
         (compiled, failures) => Err(Errors::new(&compiled.rules, failures)),
     }
+}
+
+/// Compiles only what can tighten another policy, for rules that nobody has vouched for: the
+/// restrictions, each for a person to answer, with the built-in prelude. No example is run.
+pub fn compile_restrictions(
+    sources: &[Source],
+    progress: &(dyn Fn(&str) + Sync),
+) -> Result<Compiled, Errors> {
+    on_large_stack(progress, |progress| {
+        let (mut all, mut problems) = front::evaluate(sources, progress);
+        all.rules.retain(|rule| rule.decision.restricts());
+        // Otherwise a prompt could hand to Guardian what the host would have put to the user.
+        all.rules.iter_mut().for_each(|rule| rule.human_only = true);
+        let Rules { files, rules, harmful_variables, .. } = all;
+        let rules = Rules { files, rules, harmful_variables, ..front::evaluate(&[], progress).0 };
+        match automaton::build(&rules, &mut problems).filter(|_| problems.is_empty()) {
+            Some(built) => Ok(Compiled { rules, policy: built.policy }),
+            None => Err(Errors::new(&rules, problems)),
+        }
+    })
 }
 
 /// Failing examples are given beside the policy if nothing else is wrong.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 /// The size of one rules file.
-pub const MAX_FILE_BYTES: u64 = 64 << 20;
+pub const MAX_FILE_BYTES: u64 = execgate_runtime::files::MAX_FILE_BYTES;
 /// Levels of brackets, blocks and chained operators in one statement.
 pub const MAX_NESTING: usize = 5_000;
 /// Function calls and loop turns in one file.

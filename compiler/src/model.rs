@@ -3,7 +3,7 @@
 use std::{fmt, ops::Range, sync::Arc};
 
 use execgate_runtime::{
-    Access, Decision, Effect, Protocol,
+    Access, Decision, Effect, Protocol, Tool,
     tables::{OptionTraits, Role, Runs, Style, SyntaxTraits},
 };
 
@@ -70,6 +70,8 @@ pub struct Rule {
 pub enum Subject {
     /// `prefix_rule`
     Command(Box<CommandRule>),
+    /// `tool_rule`
+    Tool(Box<CommandRule>, Tool),
     /// `path_rule`
     Paths(PathRule),
     /// `network_rule`, with the host normalised.
@@ -245,6 +247,10 @@ impl Rule {
             Subject::Command(rule) => {
                 rule.pattern.iter().for_each(|choice| add_choice(&mut text, " ", choice));
                 rule.containing.iter().for_each(|choice| add_choice(&mut text, " … ", choice));
+            }
+            Subject::Tool(rule, tool) => {
+                text = format!("{tool}:");
+                rule.pattern.iter().for_each(|choice| add_choice(&mut text, " ", choice));
             }
             Subject::Paths(rule) => {
                 add_choice(&mut text, "", &rule.access);

@@ -1,10 +1,6 @@
 //! Keys, and turning a policy into a file.
 
-use std::{
-    fmt,
-    io::{self, Write},
-    path::Path,
-};
+use std::fmt;
 
 use ed25519_dalek::{
     Signer, SigningKey,
@@ -107,25 +103,4 @@ pub(crate) fn seal_payload(payload: &[u8], release: Release<'_>) -> Vec<u8> {
         header.signature = Some((id, key.0.sign(&header.signed_bytes(id)).to_bytes()));
     }
     [&header.to_bytes(), payload].concat()
-}
-
-/// Replaces the file at `path` in one step, so that a reader or a crash never meets half of it.
-pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    // Renaming over a link or a device would replace it, not what it leads to.
-    let existing = std::fs::metadata(path).ok();
-    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
-        return std::fs::write(path, bytes);
-    }
-    let path = std::fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let folder =
-        path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let create = |path: &Path| std::fs::File::create_new(path);
-    let mut file = tempfile::Builder::new().prefix(".execgate-").make_in(folder, create)?;
-    if let Some(metadata) = existing {
-        file.as_file().set_permissions(metadata.permissions())?;
-    }
-    file.write_all(bytes)?;
-    file.as_file().sync_all()?;
-    file.persist(&path)?;
-    Ok(())
 }

@@ -1,12 +1,9 @@
 //! Where rules come from: files, folders, text, and what is built in.
 
 use std::{
-    fs,
-    io::{self, Read},
+    fs, io,
     path::{Path, PathBuf},
 };
-
-use crate::limits::MAX_FILE_BYTES;
 
 macro_rules! built_in {
     ($($name:literal),* $(,)?) => {
@@ -28,6 +25,9 @@ const PACKS: &[(&str, &str)] = built_in![
     "std/standard",
     "std/read-only",
     "std/strict",
+    "std/session",
+    "std/review",
+    "std/routing",
     "std/inspect",
     "std/git-read",
     "std/git",
@@ -79,7 +79,7 @@ impl Source {
 }
 
 /// The `*.rules` files directly inside `folder`, in order.
-pub(crate) fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
+pub fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in fs::read_dir(folder)? {
         let path = entry?.path();
@@ -96,31 +96,4 @@ pub(crate) fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
     }
     files.sort();
     Ok(files)
-}
-
-/// Reads a text file of at most [`MAX_FILE_BYTES`].
-pub fn read_text(path: &Path) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        return Err(io::Error::other(format!(
-            "it is over the size limit of {} MiB",
-            MAX_FILE_BYTES >> 20
-        )));
-    }
-    decode_text(&bytes)
-}
-
-/// UTF-8, or what a byte order mark says.
-pub fn decode_text(bytes: &[u8]) -> io::Result<String> {
-    match encoding_rs::UTF_8.decode(bytes) {
-        (text, _, false) => Ok(text.into_owned()),
-        (text, encoding, true) => {
-            let line = text.lines().take_while(|line| !line.contains('\u{fffd}')).count() + 1;
-            Err(io::Error::other(format!(
-                "line {line} is not valid {}; save the file as UTF-8",
-                encoding.name()
-            )))
-        }
-    }
 }

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{path, word::Span};
+use crate::{Access, path, symlinks, word::Span};
 
 /// The folders that give paths in a command their meaning.
 #[derive(Clone, Debug)]
@@ -13,25 +13,55 @@ pub struct Context {
     pub(crate) anchors: Anchors,
     pub(crate) cwd: Vec<u8>,
     pub(crate) follows_symlinks: bool,
+    /// What no command may write, both as named and with links resolved.
+    pub(crate) protected: Vec<Vec<u8>>,
+    /// Every `.git` is protected too.
+    pub(crate) protects_git: bool,
+    /// A verdict lists the routes of commands, and the files with this access or a greater one.
+    pub(crate) traces: Option<Access>,
 }
 
 /// What path rules are anchored at, as normalised absolute paths.
 #[derive(Clone, Debug)]
 pub(crate) struct Anchors {
     pub workspace: Vec<u8>,
+    /// Further folders that count as the workspace.
+    pub roots: Vec<Vec<u8>>,
     pub home: Option<Vec<u8>>,
 }
 
 impl Anchors {
     /// Home and `/` hold too much for being inside them to earn an allow.
+    pub fn can_be_workspace(&self, folder: &[u8]) -> bool {
+        !folder.is_empty() && self.home.as_deref() != Some(folder)
+    }
+
     pub fn has_workspace(&self) -> bool {
-        !self.workspace.is_empty() && self.home.as_ref() != Some(&self.workspace)
+        self.can_be_workspace(&self.workspace)
+    }
+
+    /// Whether a normalised path is in the workspace or a further root.
+    #[inline]
+    pub fn in_workspace(&self, path: &[u8]) -> bool {
+        let holds =
+            |root: &Vec<u8>| path::within(path, root).is_some() && self.can_be_workspace(root);
+        holds(&self.workspace) || self.roots.iter().any(holds)
     }
 
     /// Whether the folders, which are spans of `text`, are known and all inside the workspace.
     pub fn all_in_workspace(&self, folders: &[Span], text: &[u8]) -> bool {
-        let is_inside = |folder: &Span| path::within(folder.of(text), &self.workspace).is_some();
-        !folders.is_empty() && folders.iter().all(is_inside) && self.has_workspace()
+        !folders.is_empty() && folders.iter().all(|folder| self.in_workspace(folder.of(text)))
+    }
+
+    /// Where the folders lead through symbolic links.
+    pub fn resolved(&self) -> Self {
+        let resolve =
+            |folder: &Vec<u8>| symlinks::resolve(b"", folder).unwrap_or_else(|| folder.clone());
+        Self {
+            workspace: resolve(&self.workspace),
+            roots: self.roots.iter().map(resolve).collect(),
+            home: self.home.as_ref().map(resolve),
+        }
     }
 }
 
@@ -64,8 +94,11 @@ impl Context {
         let home = std::env::home_dir().and_then(|home| absolute(&home).ok());
         Ok(Self {
             cwd: workspace.clone(),
-            anchors: Anchors { workspace, home },
+            anchors: Anchors { workspace, roots: Vec::new(), home },
             follows_symlinks: true,
+            protected: Vec::new(),
+            protects_git: false,
+            traces: None,
         })
     }
 
@@ -79,6 +112,38 @@ impl Context {
     pub fn with_home(mut self, home: impl AsRef<Path>) -> Result<Self, RelativePath> {
         self.anchors.home = Some(absolute(home.as_ref())?);
         Ok(self)
+    }
+
+    /// Adds a folder that rules treat as they do the workspace.
+    pub fn with_writable_root(mut self, root: impl AsRef<Path>) -> Result<Self, RelativePath> {
+        self.anchors.roots.push(absolute(root.as_ref())?);
+        Ok(self)
+    }
+
+    /// Forbids writing to a file or into a folder, whatever the rules say: the policy's own, say.
+    pub fn with_protected(mut self, path: impl AsRef<Path>) -> Result<Self, RelativePath> {
+        let path = absolute(path.as_ref())?;
+        self.protected.extend(symlinks::resolve(b"", &path).filter(|resolved| *resolved != path));
+        self.protected.push(path);
+        Ok(self)
+    }
+
+    /// The project's folder.
+    pub fn workspace(&self) -> PathBuf {
+        path::to_native(&self.anchors.workspace)
+    }
+
+    /// The folder that commands start in.
+    pub fn cwd(&self) -> PathBuf {
+        path::to_native(&self.cwd)
+    }
+
+    /// The absolute path that a file tool means by `path`. Neither `..` nor links are resolved.
+    pub fn locate(&self, path: impl AsRef<Path>) -> PathBuf {
+        match (path.as_ref().strip_prefix("~"), &self.anchors.home) {
+            (Ok(rest), Some(home)) => path::to_native(home).join(rest),
+            _ => self.cwd().join(path),
+        }
     }
 
     /// False if the workspace is home or `/`. Then no allow holds for being inside it.

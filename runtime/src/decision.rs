@@ -30,6 +30,22 @@ macro_rules! named {
             }
         }
 
+        #[cfg(feature = "session")]
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.serialize_str(self.name())
+            }
+        }
+
+        #[cfg(feature = "session")]
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+                let name = String::deserialize(input)?;
+                Self::from_name(&name)
+                    .ok_or_else(|| serde::de::Error::unknown_variant(&name, &[$($text),+]))
+            }
+        }
+
         impl $crate::tables::Wire for $name {
             const SIZE: usize = 1;
 
@@ -111,5 +127,16 @@ named! {
         Socks5Tcp = "socks5_tcp",
         /// UDP through SOCKS5.
         Socks5Udp = "socks5_udp",
+    }
+}
+
+named! {
+    /// A session's tool, to which a `tool_rule` can send a command.
+    Tool {
+        /// Reads one file, which is the command's last word.
+        #[default]
+        ReadFile = "read_file",
+        /// Runs tests.
+        RunTest = "run_test",
     }
 }

@@ -26,12 +26,23 @@ mod artifact;
 mod context;
 mod decide;
 mod decision;
+mod explain;
+#[cfg(feature = "files")]
+#[doc(hidden)]
+pub mod files;
+#[cfg(feature = "session")]
+pub mod guardian;
+#[cfg(feature = "session")]
+mod json;
 mod lookup;
 mod matcher;
 mod network;
 mod path;
 mod policy;
+#[cfg(feature = "session")]
+pub mod session;
 mod shell;
+mod symlinks;
 #[doc(hidden)]
 pub mod tables;
 mod verdict;
@@ -39,18 +50,21 @@ mod word;
 
 pub use artifact::{FORMAT, Header, KeyError, KeyId, LoadError, PublicKey, Trust};
 pub use context::{Context, RelativePath};
-pub use decision::{Access, Decision, Effect, Protocol};
+pub use decision::{Access, Decision, Effect, Protocol, Tool};
+pub use explain::printable;
 pub use lookup::{Lookup, Match};
-pub use policy::{Policy, Rule, Stack};
+pub use policy::{Policy, Profile, Rule, Stack};
 pub use shell::{Flaw, MAX_DEPTH, MAX_SCRIPT_LEN};
 pub use verdict::{Bearing, Exemption, Finding, Segment, SegmentKind, Shortfall, Verdict};
 
-/// What the compiler must do exactly as the runtime does. May change in any release.
+/// What the compiler and the binary must do exactly as the runtime does. May change in any release.
 #[doc(hidden)]
 pub mod shared {
     pub use crate::{
+        explain::quoted,
         lookup::{conditions_hold, fold, resolve_program},
-        network::normalize_host,
+        network::{explain as explain_network, normalize_host},
         path::normalize as normalize_path,
+        shell::plain_commands,
     };
 }

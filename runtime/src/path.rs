@@ -80,6 +80,14 @@ pub(crate) fn spelled(path: &[u8]) -> &[u8] {
     if path.is_empty() { b"/" } else { path }
 }
 
+/// A normalised absolute path, for the file system.
+pub(crate) fn to_native(path: &[u8]) -> std::path::PathBuf {
+    #[cfg(unix)]
+    return <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(spelled(path)).into();
+    #[cfg(not(unix))]
+    return String::from_utf8_lossy(spelled(path)).into_owned().into();
+}
+
 /// Whether a script at this path may be a pipe or a descriptor, and so any text at all.
 pub(crate) fn may_be_stream(path: Word<'_>) -> bool {
     let name = basename(path.bytes);

@@ -1,13 +1,27 @@
 //! Loaded policies, and stacks of them.
 
-use std::fmt;
+use std::{fmt, path::Path, sync::Arc};
 
 use crate::{
-    Context, Decision, Effect, Header, LoadError, Protocol, Trust, Verdict, decide, network,
+    Access, Context, Decision, Effect, Header, LoadError, Protocol, Tool, Trust, Verdict, decide,
+    network,
     tables::{Id, RuleRecord, RuleTraits, Tables},
 };
 
+/// A standard profile that is compiled into this crate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Profile {
+    /// `std/standard`
+    Standard,
+    /// `std/session`: the same, with tool routing.
+    Session,
+    /// `std/review`: what Guardian may run to investigate.
+    Review,
+}
+
 /// A compiled policy, ready to decide.
+#[derive(Clone)]
 pub struct Policy {
     pub(crate) tables: Tables,
     header: Header,
@@ -21,7 +35,7 @@ impl Policy {
         trust.check_signature(&header)?;
         header.check_digest(&artifact)?;
         trust.check_freshness(&header)?;
-        Ok(Self { tables: Tables::load(artifact, Header::LEN)?, header })
+        Ok(Self { tables: Tables::load(artifact.into(), Header::LEN)?, header })
     }
 
     /// Loads an artifact whoever wrote it. Damage and expiry are still refused.
@@ -37,7 +51,20 @@ impl Policy {
         let header = Header::parse(&artifact)?;
         header.check_length(&artifact)?;
         header.check_digest(&artifact)?;
-        Ok(Self { tables: Tables::load(artifact, Header::LEN)?, header })
+        Ok(Self { tables: Tables::load(artifact.into(), Header::LEN)?, header })
+    }
+
+    /// One of the standard profiles. A program carries only those that it asks for.
+    #[inline(always)]
+    pub fn builtin(profile: Profile) -> Result<Self, LoadError> {
+        let artifact: &[u8] = match profile {
+            Profile::Standard => include_bytes!("../../rules/compiled/standard.egp"),
+            Profile::Session => include_bytes!("../../rules/compiled/session.egp"),
+            Profile::Review => include_bytes!("../../rules/compiled/review.egp"),
+        };
+        // Its digest would only prove that this program is itself.
+        let header = Header::parse(artifact)?;
+        Ok(Self { tables: Tables::load(artifact.into(), Header::LEN)?, header })
     }
 
     /// Decides a bash script.
@@ -48,6 +75,17 @@ impl Policy {
     /// Decides a program and its arguments, as given to `execvp`.
     pub fn decide_argv<S: AsRef<str>>(&self, argv: &[S], context: &Context) -> Verdict<'_> {
         decide::argv(std::slice::from_ref(self), argv, context)
+    }
+
+    /// Decides a file tool's access by the path rules, through any links. A folder stands for
+    /// everything in it.
+    pub fn decide_file(
+        &self,
+        path: impl AsRef<Path>,
+        access: Access,
+        context: &Context,
+    ) -> Verdict<'_> {
+        decide::file(std::slice::from_ref(self), path.as_ref(), access, context)
     }
 
     /// Decides a connection, and gives the deciding rule.
@@ -86,10 +124,16 @@ impl fmt::Debug for Policy {
 ///
 /// Each segment of a command gets the strictest decision of any layer that has
 /// a rule for it. Every layer reads the command with its own prelude, so none
-/// can lift another's restriction.
-#[derive(Debug, Default)]
+/// can lift another's restriction. Clones share the policies.
+#[derive(Clone, Debug, Default)]
 pub struct Stack {
-    layers: Vec<Policy>,
+    layers: Arc<[Policy]>,
+}
+
+impl From<Policy> for Stack {
+    fn from(policy: Policy) -> Self {
+        Self::new([policy])
+    }
 }
 
 impl Stack {
@@ -111,6 +155,17 @@ impl Stack {
     /// Decides a program and its arguments, as given to `execvp`.
     pub fn decide_argv<S: AsRef<str>>(&self, argv: &[S], context: &Context) -> Verdict<'_> {
         decide::argv(&self.layers, argv, context)
+    }
+
+    /// Decides a file tool's access by the path rules, through any links. A folder stands for
+    /// everything in it.
+    pub fn decide_file(
+        &self,
+        path: impl AsRef<Path>,
+        access: Access,
+        context: &Context,
+    ) -> Verdict<'_> {
+        decide::file(&self.layers, path.as_ref(), access, context)
     }
 
     /// Decides a connection, and gives the deciding rule.
@@ -145,6 +200,18 @@ impl<'p> Rule<'p> {
     pub fn effect(&self) -> Option<Effect> {
         let record = self.record();
         record.traits.has(RuleTraits::EFFECT_DECLARED).then_some(record.effect)
+    }
+
+    /// For a tool rule, its tool. Such a rule decides nothing: its decision is `Unmatched`.
+    pub fn tool(&self) -> Option<Tool> {
+        let traits = self.record().traits;
+        let tool = if traits.has(RuleTraits::RUN_TEST) { Tool::RunTest } else { Tool::ReadFile };
+        traits.has(RuleTraits::READ_FILE | RuleTraits::RUN_TEST).then_some(tool)
+    }
+
+    /// Whether it restricts reading a file or a variable.
+    pub fn guards_secrets(&self) -> bool {
+        self.record().traits.has(RuleTraits::GUARDS_SECRETS)
     }
 
     /// Whether only a person may answer this rule's prompt.

@@ -98,6 +98,8 @@ pub(crate) struct SegmentRecord {
     pub source: Span,
     pub decision: Decision,
     pub human_only: bool,
+    /// It writes, or may write, something protected.
+    pub intrudes: bool,
     pub effect: Effect,
     pub exemption: Option<Exemption>,
     pub words: Span,
@@ -124,6 +126,12 @@ impl<'p> Verdict<'p> {
     /// Whether this is a prompt that only a person may answer.
     pub fn human_only(&self) -> bool {
         self.decision == Decision::Prompt && self.segments().any(|segment| segment.human_only())
+    }
+
+    /// Whether the output may hold secrets: something guarded is read, or only a person may answer.
+    pub fn may_expose_secrets(&self) -> bool {
+        let guards = |hit: &Hit| self.layers[hit.layer as usize].rule(hit.rule).guards_secrets();
+        self.decision.restricts() && (self.human_only() || self.memory.hits.iter().any(guards))
     }
 
     /// The greatest effect of any segment.
@@ -178,6 +186,11 @@ impl<'v, 'p> Segment<'v, 'p> {
     /// Whether this is a prompt that only a person may answer.
     pub fn human_only(&self) -> bool {
         self.record.decision == Decision::Prompt && self.record.human_only
+    }
+
+    /// Whether it writes, or may write, what its [`Context`](crate::Context) protects.
+    pub fn writes_protected(&self) -> bool {
+        self.record.intrudes
     }
 
     /// What it does to the machine.

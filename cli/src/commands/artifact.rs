@@ -15,7 +15,6 @@ use crate::{
     args::{Inspect, Verify},
     policy,
     report::{
-        json::RuleJson,
         text::{DIM, style},
         time,
     },
@@ -34,7 +33,7 @@ struct Description<'p> {
     decisions: BTreeMap<&'static str, usize>,
     files: BTreeMap<&'p str, usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    list: Option<Vec<RuleJson<'p>>>,
+    list: Option<Vec<execgate_runtime::Rule<'p>>>,
 }
 
 impl<'p> Description<'p> {
@@ -88,7 +87,7 @@ pub fn inspect(args: &Inspect) -> anyhow::Result<ExitCode> {
     let policy = policy::artifact(&args.file, Policy::inspect)?;
     let mut about = Description::new(&policy, false);
     if args.json {
-        about.list = args.list.then(|| policy.rules().map(RuleJson::from).collect());
+        about.list = args.list.then(|| policy.rules().collect());
         write_json(&mut io::stdout().lock(), &about)?;
         return Ok(ExitCode::SUCCESS);
     }

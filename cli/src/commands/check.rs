@@ -1,30 +1,32 @@
 //! `execgate check`
 
 use std::{
-    io::{self, BufReader, BufWriter, Write},
+    io::{self, BufWriter, Write},
     path::PathBuf,
     process::ExitCode,
 };
 
 use anyhow::{Context as _, bail};
-use execgate_runtime::{Context, Decision, Stack, Verdict};
+use execgate_runtime::{Context, Decision, Verdict, printable, session::Command};
 use serde::Deserialize;
 
 use super::{plural, styled_output, write_json};
 use crate::{
     args::Check,
+    config::{InForce, Purpose, Setup},
     lines::Lines,
     policy,
-    report::{json::VerdictJson, text},
-    transcript::Command,
+    report::text,
 };
 
 pub fn run(args: &Check) -> anyhow::Result<ExitCode> {
-    let stack = policy::stack(&args.policy)?;
+    let setup = Setup::load(&args.policy, Purpose::Check)?;
     let context = policy::context(args.workspace.as_deref(), args.cwd.as_deref())?;
     if args.batch {
-        return batch(args, &stack, &context);
+        return batch(args, setup, context);
     }
+    let in_force = setup.for_workspace(&context.workspace())?;
+    let (stack, context) = (&in_force.stack, in_force.guard(context)?);
     let verdict = match &args.script {
         Some(script) => stack.decide(script, &context),
         None => stack.decide_argv(&args.argv, &context),
@@ -35,8 +37,20 @@ pub fn run(args: &Check) -> anyhow::Result<ExitCode> {
             "note: home and / are never a workspace; name the project's folder with --workspace"
         )?;
     }
+    for folder in in_force
+        .untrusted
+        .iter()
+        .filter(|_| !args.json && verdict.decision() == Decision::Unmatched)
+    {
+        let folder = folder.to_string_lossy();
+        writeln!(
+            io::stderr(),
+            "note: the rules in {} only tighten until you run `execgate trust`",
+            printable(&folder)
+        )?;
+    }
     let written = if args.json {
-        write_json(&mut io::stdout().lock(), &VerdictJson::from(&verdict))
+        write_json(&mut io::stdout().lock(), &verdict)
     } else {
         text::write(&mut styled_output(), &verdict)
     };
@@ -60,13 +74,21 @@ struct Request {
 }
 
 /// Answers each line with one line, so that a bad one neither stops the rest nor shifts them.
-fn batch(args: &Check, stack: &Stack, context: &Context) -> anyhow::Result<ExitCode> {
-    let mut lines = Lines::new(BufReader::with_capacity(1 << 16, io::stdin().lock()));
+fn batch(args: &Check, setup: Setup, context: Context) -> anyhow::Result<ExitCode> {
+    let in_force = setup.clone().for_workspace(&context.workspace())?;
+    let mut decider = Decider {
+        args,
+        context: in_force.guard(context)?,
+        folders: Default::default(),
+        setup,
+        in_force,
+    };
+    let mut lines = Lines::of_stdin();
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     let (mut failures, mut first_failure) = (0, None);
     while let Some((number, line)) = lines.next()? {
-        match line.and_then(|line| answer(args, stack, context, line)) {
-            Ok(verdict) => write_json(&mut out, &VerdictJson::from(&verdict))?,
+        match line.and_then(|line| decider.answer(line)) {
+            Ok(verdict) => write_json(&mut out, &verdict)?,
             Err(error) => {
                 let message = format!("line {number}: {error:#}");
                 write_json(&mut out, &serde_json::json!({ "error": message }))?;
@@ -74,8 +96,7 @@ fn batch(args: &Check, stack: &Stack, context: &Context) -> anyhow::Result<ExitC
                 first_failure.get_or_insert(message);
             }
         }
-        // A caller that waits for each answer must get it before this waits for a line.
-        if !lines.input.buffer().trim_ascii_start().contains(&b'\n') {
+        if lines.may_wait() {
             out.flush()?;
         }
     }
@@ -88,23 +109,36 @@ fn batch(args: &Check, stack: &Stack, context: &Context) -> anyhow::Result<ExitC
     }
 }
 
-fn answer<'p>(
-    args: &Check,
-    stack: &'p Stack,
-    context: &Context,
-    line: &[u8],
-) -> anyhow::Result<Verdict<'p>> {
-    if !line.trim_ascii_start().starts_with(b"{") {
-        bail!(r#"expected UTF-8 JSON such as {{"cmd": "ls"}}"#);
+/// Keeps what the last line's folders needed, since the next mostly has the same.
+struct Decider<'a> {
+    args: &'a Check,
+    setup: Setup,
+    in_force: InForce,
+    context: Context,
+    /// The workspace and the working folder that the last line named.
+    folders: (Option<PathBuf>, Option<PathBuf>),
+}
+
+impl Decider<'_> {
+    fn answer(&mut self, line: &[u8]) -> anyhow::Result<Verdict<'_>> {
+        if !line.trim_ascii_start().starts_with(b"{") {
+            bail!(r#"expected UTF-8 JSON such as {{"cmd": "ls"}}"#);
+        }
+        let Request { cmd, cwd, workspace } =
+            serde_json::from_slice(line).context(r#"expected JSON such as {"cmd": "ls"}"#)?;
+        if (&workspace, &cwd) != (&self.folders.0, &self.folders.1) {
+            let context = policy::context(
+                workspace.as_deref().or(self.args.workspace.as_deref()),
+                cwd.as_deref().or(self.args.cwd.as_deref()),
+            )?;
+            let in_force = match self.setup.has_projects() && workspace != self.folders.0 {
+                true => Some(self.setup.clone().for_workspace(&context.workspace())?),
+                false => None,
+            };
+            self.context = in_force.as_ref().unwrap_or(&self.in_force).guard(context)?;
+            in_force.into_iter().for_each(|in_force| self.in_force = in_force);
+            self.folders = (workspace, cwd);
+        }
+        Ok(cmd.decide(&self.in_force.stack, &self.context))
     }
-    let request: Request =
-        serde_json::from_slice(line).context(r#"expected JSON such as {"cmd": "ls"}"#)?;
-    let own_context = match (request.workspace.as_deref(), request.cwd.as_deref()) {
-        (None, None) => None,
-        (workspace, cwd) => Some(policy::context(
-            workspace.or(args.workspace.as_deref()),
-            cwd.or(args.cwd.as_deref()),
-        )?),
-    };
-    Ok(request.cmd.decide(stack, own_context.as_ref().unwrap_or(context)))
 }

@@ -7,11 +7,16 @@ use std::{
 };
 
 use anyhow::{Context, bail, ensure};
-use execgate_compiler::{Release, SecretKey, printable, read_text, seal, write_atomically};
+use execgate_compiler::{Release, SecretKey, printable, read_text, seal};
+use execgate_runtime::files::{Readers, write_atomically};
 use jiff::Timestamp;
 
 use super::plural;
-use crate::{args::Compile, report::time, worker};
+use crate::{
+    args::{Compile, Reading},
+    report::time,
+    worker,
+};
 
 const KEY_VARIABLE: &str = "EXECGATE_SIGNING_KEY";
 
@@ -32,10 +37,10 @@ pub fn run(args: &Compile) -> anyhow::Result<ExitCode> {
             output.display()
         );
     }
-    let policy = worker::compile(&args.paths, false)?;
+    let (policy, _) = worker::compile(&args.paths, Reading::Paths)?;
     let artifact =
         seal(&policy, Release { serial: args.serial, expires: args.expires, key: key.as_ref() });
-    write_atomically(output, &artifact)
+    write_atomically(output, &artifact, Readers::Usual)
         .with_context(|| format!("cannot write {}", output.display()))?;
     let signer = key.map_or_else(
         || "unsigned".to_owned(),

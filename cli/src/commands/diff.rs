@@ -48,7 +48,7 @@ fn open(path: &Path) -> anyhow::Result<Policy> {
     if is_read && Header::parse(&start) != Err(LoadError::NotAnArtifact) {
         policy::artifact(path, Policy::inspect)
     } else {
-        worker::compile(&[PathBuf::from(path)], false)
+        Ok(worker::compile(&[PathBuf::from(path)], crate::args::Reading::Paths)?.0)
     }
 }
 

@@ -8,7 +8,10 @@ use std::{
 use execgate_runtime::Decision;
 use serde::Serialize;
 
-use crate::{args::ExecpolicyCheck, policy, worker};
+use crate::{
+    args::{ExecpolicyCheck, Reading},
+    policy, worker,
+};
 
 /// Codex exits 1 for rules that it cannot load, and 2 only for wrong usage.
 const BAD_RULES: u8 = 1;
@@ -35,8 +38,8 @@ enum RuleMatch<'a> {
 }
 
 pub fn run(args: &ExecpolicyCheck) -> anyhow::Result<ExitCode> {
-    let policy = match worker::compile(&args.rules, true) {
-        Ok(policy) => policy,
+    let policy = match worker::compile(&args.rules, Reading::Files) {
+        Ok((policy, _)) => policy,
         Err(error) => {
             crate::complain(&error);
             return Ok(ExitCode::from(BAD_RULES));

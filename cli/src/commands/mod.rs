@@ -1,14 +1,19 @@
 //! One module for each subcommand.
 
+pub mod approve;
 pub mod artifact;
 pub mod check;
 pub mod compile;
 pub mod convert;
 pub mod diff;
 pub mod execpolicy;
+pub mod guardian;
 pub mod keygen;
 pub mod lint;
+pub mod log;
 pub mod replay;
+pub mod session;
+pub mod trust;
 
 use std::{
     io::{self, Write},
@@ -40,6 +45,6 @@ fn styled_output() -> anstream::AutoStream<io::StdoutLock<'static>> {
     anstream::stdout().lock()
 }
 
-fn plural(count: usize, noun: &str) -> String {
+pub fn plural(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -4,9 +4,7 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use execgate_compiler::{Excerpt, printable};
-use execgate_runtime::{Bearing, Decision, Segment, SegmentKind, Verdict};
-
-use super::{bearing_text, quoted, reason};
+use execgate_runtime::{Bearing, Decision, Segment, SegmentKind, Verdict, shared::quoted};
 
 /// A longer script shows only the segments that decide it, and no more than this many.
 const MAX_SEGMENTS: usize = 40;
@@ -60,7 +58,7 @@ fn write_segment(out: &mut impl Write, source: &str, segment: &Segment<'_, '_>) 
         parts.concat(),
         Excerpt::underline(&parts)
     )?;
-    match reason(segment, &findings) {
+    match segment.reason() {
         Some(reason) => writeln!(out, ": {}", printable(&reason))?,
         None => writeln!(out)?,
     }
@@ -87,7 +85,7 @@ fn write_segment(out: &mut impl Write, source: &str, segment: &Segment<'_, '_>) 
             printable(rule.summary())
         )?;
         writeln!(out, " {DIM}({}:{}){DIM:#}", printable(rule.file()), rule.line())?;
-        let how = bearing_text(&finding.bearing).filter(|_| !is_miss);
+        let how = finding.detail().filter(|_| !is_miss);
         for line in
             how.as_deref().into_iter().chain(rule.justification().into_iter().flat_map(str::lines))
         {

@@ -133,7 +133,7 @@ fn import_and_export_list_what_they_leave_out() {
 #[test]
 fn the_compiled_profiles_are_up_to_date() {
     let scratch = Scratch::new();
-    for name in ["standard", "strict", "read-only"] {
+    for name in ["standard", "strict", "read-only", "session", "review"] {
         scratch.line(&format!("compile std/{name} -o p.egp")).exits(0);
         let path = format!("rules/compiled/{name}.egp");
         assert!(

@@ -12,7 +12,7 @@ mod trie;
 use std::{cell::Cell, collections::BTreeMap, rc::Rc};
 
 use execgate_runtime::{
-    Access, Decision, Policy,
+    Access, Decision, Policy, Tool,
     tables::{
         Accept, Conditions, Dict, Entry, Host, Id, List, Pattern, Program, Record, Root,
         RuleRecord, RuleTraits, State, Syntax, TableWriter, Text,
@@ -118,7 +118,7 @@ impl<'a> Builder<'a> {
         let rules = self.rules;
         let programs = levels::Level::merge(rules, self.problems);
         let (mut root, syntaxes) = (Root::default(), self.write_programs(&programs));
-        let mut commands = commands::Tries::default();
+        let (mut commands, mut tools) = (commands::Tries::default(), commands::Tries::default());
         let (mut network, mut secrets, mut accepts) = (Vec::new(), Vec::new(), Vec::new());
         for rule in &rules.rules {
             if self.is_exhausted() {
@@ -129,6 +129,9 @@ impl<'a> Builder<'a> {
             match &rule.subject {
                 Subject::Command(command) => {
                     accept = self.add_command(command, accept.rule, &programs, &mut commands)
+                }
+                Subject::Tool(command, _) => {
+                    accept = self.add_command(command, accept.rule, &programs, &mut tools)
                 }
                 Subject::Network(host, _) => network
                     .push(Sequence::new(vec![Rc::from([Label::Word(self.symbol(host))])], accept)),
@@ -150,6 +153,7 @@ impl<'a> Builder<'a> {
         root.programs = self.program_index(syntaxes, literal_edges, restriction_edges);
         root.restricts_by_pattern =
             !self.out.get(self.out.get(root.restrictions).branches).patterns.is_empty();
+        root.tools = self.trie(&tools.literal, Purpose::Literal);
         root.network = self.trie(&network, Purpose::Literal);
         root.secret_variables = self.trie(&secrets, Purpose::Literal);
         root.reads = self.path_roots(Access::Read, &accepts);
@@ -190,9 +194,14 @@ impl<'a> Builder<'a> {
     }
 
     fn rule_record(&mut self, rule: &'a Rule) -> Id<RuleRecord> {
-        let effect = match &rule.subject {
-            Subject::Command(command) => command.effect,
-            _ => None,
+        let (effect, tool) = match &rule.subject {
+            Subject::Command(command) => (command.effect, None),
+            Subject::Tool(command, tool) => (command.effect, Some(*tool)),
+            _ => (None, None),
+        };
+        let is_about_reading = match &rule.subject {
+            Subject::Paths(paths) => paths.access.contains(&Access::Read),
+            subject => matches!(subject, Subject::Secrets(_)),
         };
         let record = RuleRecord {
             summary: self.out.text(rule.summary().as_bytes()),
@@ -211,7 +220,10 @@ impl<'a> Builder<'a> {
                 Default::default()
             },
             traits: RuleTraits::HUMAN_ONLY.when(rule.human_only)
-                | RuleTraits::EFFECT_DECLARED.when(effect.is_some()),
+                | RuleTraits::EFFECT_DECLARED.when(effect.is_some())
+                | RuleTraits::READ_FILE.when(tool == Some(Tool::ReadFile))
+                | RuleTraits::RUN_TEST.when(tool == Some(Tool::RunTest))
+                | RuleTraits::GUARDS_SECRETS.when(is_about_reading && rule.decision.restricts()),
         };
         self.out.push(record)
     }

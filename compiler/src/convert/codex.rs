@@ -48,6 +48,7 @@ pub fn export_codex(compiled: &Compiled, exported: Exported) -> Conversion {
             Subject::Network(..) => {
                 Err("left out; Codex ignores a network rule's protocol, and its prompts".to_owned())
             }
+            Subject::Tool(..) => Err("left out; Codex has no tool rules".to_owned()),
             Subject::Paths(_) => Err("left out; Codex has no path rules".to_owned()),
             Subject::Secrets(_) => Err("left out; Codex has no rules for variables".to_owned()),
         };
@@ -98,6 +99,32 @@ pub fn export_codex(compiled: &Compiled, exported: Exported) -> Conversion {
         }
     }
     out
+}
+
+/// The word lists that make `policy` prompt whatever follows them, each with its rule's reason.
+/// As native rules these make Codex ask. A rule with patterns or conditions has none.
+pub fn prompted_prefixes(policy: &Policy) -> BTreeMap<Vec<String>, Option<&str>> {
+    let (tables, rules) = (policy.tables(), Vec::from_iter(policy.rules()));
+    let (mut found, mut waiting) = (BTreeMap::new(), vec![(Vec::new(), tables.root.literal)]);
+    for _ in 0..10 * MAX_EXPANSIONS {
+        let Some((words, state)) = waiting.pop() else { break };
+        let plain =
+            tables.iter(tables.get(state).accepts).filter(|accept| accept.conditions.is_none());
+        let plain =
+            plain.filter_map(|accept| rules.get(accept.rule.index().checked_sub(1)? as usize));
+        match plain.max_by_key(|rule| rule.decision()) {
+            Some(rule) if rule.decision() == Decision::Prompt => {
+                _ = found.insert(words, rule.justification())
+            }
+            Some(rule) if rule.decision() == Decision::Forbidden => {}
+            _ => waiting.extend(tables.entries(tables.get(state).edges.entries).map(
+                |(word, next)| {
+                    ([&words[..], &[String::from_utf8_lossy(word).into_owned()]].concat(), next)
+                },
+            )),
+        }
+    }
+    found
 }
 
 fn justification(rule: &Rule) -> String {

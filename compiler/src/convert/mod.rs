@@ -1,13 +1,15 @@
 //! Policies from other tools' formats, and to them.
 
+mod approved;
 mod claude;
 mod codex;
 mod gemini;
 
 use std::fmt::Write;
 
+pub use approved::{allow_command, allow_host};
 pub use claude::import_claude;
-pub use codex::{Exported, export_codex};
+pub use codex::{Exported, export_codex, prompted_prefixes};
 use execgate_runtime::Decision;
 pub use gemini::import_gemini;
 

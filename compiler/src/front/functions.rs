@@ -27,6 +27,13 @@ fn functions(builder: &mut GlobalsBuilder) {
         Call::run("prefix_rule", rules::PREFIX_RULE, args, eval, rules::prefix_rule)
     }
 
+    fn tool_rule<'v>(
+        args: &Arguments<'v, '_>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> starlark::Result<NoneType> {
+        Call::run("tool_rule", rules::TOOL_RULE, args, eval, rules::tool_rule)
+    }
+
     fn host_executable<'v>(
         args: &Arguments<'v, '_>,
         eval: &mut Evaluator<'v, '_, '_>,

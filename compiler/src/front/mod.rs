@@ -142,7 +142,7 @@ impl<'a> Session<'a> {
             Origin::Path(path) | Origin::File(path) => {
                 let folder = path.parent().unwrap_or(Path::new("")).to_owned();
                 let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-                source::read_text(path).map_err(|error| unreadable(path, error.to_string())).map(
+                crate::read_text(path).map_err(|error| unreadable(path, error.to_string())).map(
                     |text| {
                         let folders = Some((folder.clone(), folder));
                         self.run(
@@ -355,7 +355,7 @@ fn resolve(target: &str, from: Option<&Unit>) -> Result<(PathBuf, Unit), Problem
         refuse("it is outside the policy's folder".to_owned())
             .help("move it below that folder, or pass it as a path of its own")
     })?;
-    let text = source::read_text(&key).map_err(|error| refuse(error.to_string()))?.into();
+    let text = crate::read_text(&key).map_err(|error| refuse(error.to_string()))?.into();
     let folders = Some((root.clone(), path.parent().unwrap_or(root).to_owned()));
     let unit = Unit {
         path: path.display().to_string(),

@@ -1,7 +1,7 @@
 //! `prefix_rule` and the other functions that declare rules and tests.
 
 use execgate_runtime::{
-    Access, Decision, Effect, Protocol,
+    Access, Decision, Effect, Protocol, Tool,
     shared::{normalize_host, normalize_path},
 };
 
@@ -15,6 +15,9 @@ use crate::{
 };
 
 pub(super) const PREFIX_RULE: &str = "pattern decision match not_match justification canonical_matching * containing unless only max_operands effect human_only";
+
+pub(super) const TOOL_RULE: &str =
+    "pattern tool match not_match justification * containing unless only max_operands";
 
 const RULE_DECISIONS: &[Decision] = &[Decision::Allow, Decision::Prompt, Decision::Forbidden];
 
@@ -69,6 +72,23 @@ pub(super) fn add_rule(
 }
 
 pub(super) fn prefix_rule(call: &Call<'_, '_>) -> Option<()> {
+    let decision = call
+        .get("decision")
+        .map_or(Some(Decision::Allow), |given| decision(call, given, RULE_DECISIONS));
+    add_rule(call, decision, command_rule(call).map(|rule| Subject::Command(Box::new(rule))))
+}
+
+pub(super) fn tool_rule(call: &Call<'_, '_>) -> Option<()> {
+    let tool = call.require("tool").and_then(|given| call.named(given, Tool::ALL, Tool::name));
+    let subject = command_rule(call).zip(tool).map(|(rule, tool)| {
+        // As for an allow, a test is known only while the working folder is in the workspace.
+        let effect = Some(if tool == Tool::RunTest { Effect::Run } else { Effect::Read });
+        Subject::Tool(Box::new(CommandRule { effect, ..rule }), tool)
+    });
+    add_rule(call, Some(Decision::Unmatched), subject)
+}
+
+fn command_rule(call: &Call<'_, '_>) -> Option<CommandRule> {
     let choice = |given| call.choice(given);
     let pattern =
         call.require("pattern").and_then(|given| match call.nonempty_list(given, choice)? {
@@ -79,9 +99,6 @@ pub(super) fn prefix_rule(call: &Call<'_, '_>) -> Option<()> {
             ),
             pattern => Some(pattern),
         });
-    let decision = call
-        .get("decision")
-        .map_or(Some(Decision::Allow), |given| decision(call, given, RULE_DECISIONS));
     let rule = CommandRule {
         pattern: pattern.unwrap_or_default(),
         containing: call.optional_list("containing", choice),
@@ -107,7 +124,7 @@ pub(super) fn prefix_rule(call: &Call<'_, '_>) -> Option<()> {
             "beside conditions and patterns, ignore case with regex(\"(?i)…\")",
         );
     }
-    add_rule(call, decision, Some(Subject::Command(Box::new(rule))))
+    Some(rule)
 }
 
 fn example<'v>(call: &Call<'v, '_>, given: Given<'v>) -> Option<Vec<String>> {

@@ -1,14 +1,14 @@
 //! Holding the files that a command names against path rules.
 
-use super::{Input, Walker, symlinks};
+use super::{Input, Walker};
 use crate::{
-    Access,
+    Access, Decision, Effect, SegmentKind,
     context::Anchors,
     matcher::{
         FileUse, Hit, HitKind, Launched, Presence,
         paths::{PathMatcher, Target},
     },
-    path,
+    path, symlinks,
     tables::{Id, PathRoots, Role, RuleRecord, Tables},
     word::{ANY, Shape, Span, Value, Word},
 };
@@ -20,7 +20,16 @@ pub(super) struct Use {
     pub recursive: bool,
     /// The prelude says that the word is a file. Otherwise it only looks like one.
     pub is_declared: bool,
-    pub is_redirection: bool,
+    pub named_by: Naming,
+}
+
+/// What names a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Naming {
+    Operand,
+    Redirection,
+    /// An agent's file tool.
+    Tool,
 }
 
 impl Walker<'_> {
@@ -83,7 +92,7 @@ impl Walker<'_> {
                     file.role != Role::Undeclared && (file.source.is_none() || is_folder());
                 self.check_file(
                     layer,
-                    Use { value, access, recursive, is_declared, is_redirection: false },
+                    Use { value, access, recursive, is_declared, named_by: Naming::Operand },
                     folders,
                     written,
                 );
@@ -94,6 +103,24 @@ impl Walker<'_> {
         }
         self.memory.uses = uses;
         names_file
+    }
+
+    /// Adds the one segment for what a file tool does to the absolute `path`.
+    pub(super) fn tool_file(&mut self, path: Value, access: Access, recursive: bool) {
+        let (kind, effect) = match access {
+            Access::Read => (SegmentKind::Read, Effect::Read),
+            Access::Write => (SegmentKind::Write, Effect::Write),
+        };
+        let mut segment = self.segment_for(kind, path.text, path);
+        let file =
+            Use { value: path, access, recursive, is_declared: true, named_by: Naming::Tool };
+        for layer in 0..self.layers.len() {
+            if self.check_file(layer, file, Span::default(), segment.written.start) {
+                segment.decision = Decision::Allow;
+            }
+        }
+        segment.effect = effect;
+        self.add(segment);
     }
 
     /// Whether the path is only a stream that the command has anyway.
@@ -190,6 +217,7 @@ impl Walker<'_> {
         }
         if !is_placed {
             self.list_written(layer, file, file.value, listed);
+            self.touch(file, None);
             return false;
         }
         for position in if is_absolute { 0..1 } else { folders.range() } {
@@ -207,12 +235,16 @@ impl Walker<'_> {
                 self.check_by_name(layer, tables.get(roots), file);
             }
             is_allowed &= roots.is_some() && self.check_path(layer, tables, roots, file, None);
-            if file.access == Access::Write {
+            let is_write = file.access == Access::Write;
+            if is_write {
                 let text = self.memory.tree.append(path::spelled(&self.memory.path));
                 self.list_written(layer, file, Value { text, ..file.value }, listed);
-                if roots.is_some() && self.context.follows_symlinks {
-                    is_allowed &= self.check_resolved(layer, tables, file, folder);
-                }
+                self.check_protection(file);
+            }
+            let is_traced = self.context.traces.is_some_and(|least| file.access >= least);
+            let is_guarded = is_write && (roots.is_some() || !self.context.protected.is_empty());
+            if is_guarded || is_traced || file.named_by == Naming::Tool {
+                is_allowed &= self.check_resolved(layer, roots, file, folder, may_leave);
             }
         }
         is_allowed
@@ -282,7 +314,7 @@ impl Walker<'_> {
                     _ => return,
                 };
                 // An operand's allow is its command's, so only a redirection shows one.
-                if restricts || file.is_redirection {
+                if restricts || file.named_by != Naming::Operand {
                     let cause = *cause.get_or_insert_with(|| Value {
                         text: memory.tree.append(path::spelled(path.bytes)),
                         source: 0,
@@ -295,22 +327,38 @@ impl Walker<'_> {
         is_allowed
     }
 
-    /// As [`Self::check_path`], for where the path leads through symbolic links.
-    fn check_resolved(&mut self, layer: usize, tables: &Tables, file: Use, folder: Span) -> bool {
-        self.spend(64);
-        let Some(resolved) = symlinks::resolve(self.bytes(folder), self.bytes(file.value.text))
-        else {
-            self.check_by_name(layer, tables.get(tables.root.writes), file);
-            return false;
-        };
-        let anchors = &self.context.anchors;
-        let resolve =
-            |folder: &Vec<u8>| symlinks::resolve(b"", folder).unwrap_or_else(|| folder.clone());
-        let anchors = Anchors {
-            workspace: resolve(&anchors.workspace),
-            home: anchors.home.as_ref().map(resolve),
-        };
-        self.memory.path = resolved;
-        self.check_path(layer, tables, tables.root.writes, file, Some(&anchors))
+    /// As [`Self::check_path`], for where the path in `memory.path` leads through symbolic links.
+    #[inline(never)]
+    fn check_resolved(
+        &mut self,
+        layer: usize,
+        roots: Id<PathRoots>,
+        file: Use,
+        folder: Span,
+        may_leave: bool,
+    ) -> bool {
+        let tables = &self.layers[layer].tables;
+        let mut is_allowed = true;
+        if self.context.follows_symlinks {
+            self.spend(64);
+            let Some(resolved) = symlinks::resolve(self.bytes(folder), self.bytes(file.value.text))
+            else {
+                self.check_by_name(layer, tables.get(roots), file);
+                self.touch(file, None);
+                return false;
+            };
+            self.memory.path = resolved;
+            self.check_protection(file);
+            is_allowed = roots.is_some()
+                && self.check_path(
+                    layer,
+                    tables,
+                    roots,
+                    file,
+                    Some(&self.context.anchors.resolved()),
+                );
+        }
+        self.touch(file, (!may_leave).then_some(folder));
+        is_allowed
     }
 }

@@ -19,13 +19,13 @@ const MAX_SPELLED_ASSIGNMENTS: usize = 16;
 
 /// What is settled about a command before any layer sees it.
 #[derive(Clone, Copy)]
-struct Subject {
-    call: Call,
+pub(super) struct Subject {
+    pub call: Call,
     /// The program's name without its folder.
-    name: Value,
-    has_path: bool,
+    pub name: Value,
+    pub has_path: bool,
     /// The first assignment that is neither harmless nor spelled out already.
-    harmful: Option<usize>,
+    pub harmful: Option<usize>,
 }
 
 /// What the layers make of a command.
@@ -54,6 +54,9 @@ impl Walker<'_> {
         };
         let harmful = (call.spelled..call.assignments).find(is_harmful);
         let subject = Subject { call, name, has_path, harmful };
+        if self.context.traces.is_some() {
+            self.route(&subject);
+        }
         let mut segment = self.segment(SegmentKind::Command, call.source, call.words);
         let (mut opinion, launches) = (Opinion::default(), self.memory.launches.len());
         for layer in 0..self.layers.len() {
@@ -316,7 +319,7 @@ impl Walker<'_> {
     }
 
     /// Whether the program's path is in every list for its name, or with no list, in a system directory.
-    fn trusts_path(&self, tables: &Tables, subject: &Subject) -> bool {
+    pub(super) fn trusts_path(&self, tables: &Tables, subject: &Subject) -> bool {
         let program = self.memory.words[subject.call.argv().start as usize];
         let (path, name) = (self.bytes(program.text), subject.name.key(&self.memory.tree.text));
         let lists = self

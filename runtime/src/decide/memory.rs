@@ -7,6 +7,7 @@ use std::{
 };
 
 use super::{
+    Route, Touch,
     expand::Piece,
     flow::Flows,
     functions::{Function, Trap},
@@ -30,6 +31,9 @@ pub(crate) struct Memory {
     pub words: Vec<Value>,
     pub hits: Vec<Hit>,
     pub written: Vec<Value>,
+    /// Filled only if the context traces.
+    pub touches: Vec<Touch>,
+    pub routes: Vec<Route>,
     /// Words being expanded, innermost command last.
     pub(super) stack: Vec<Value>,
     pub(super) pieces: Vec<Piece>,
@@ -52,6 +56,8 @@ impl Memory {
         self.words.clear();
         self.hits.clear();
         self.written.clear();
+        self.touches.clear();
+        self.routes.clear();
         self.stack.clear();
         self.pieces.clear();
         self.launches.clear();

@@ -18,17 +18,21 @@ mod judge;
 mod launch;
 mod loops;
 mod memory;
+mod protect;
 mod redirect;
-mod symlinks;
+mod trace;
 mod variables;
 mod walk;
 
 pub(crate) use memory::{Lease, Memory};
+pub(crate) use trace::{Route, Touch};
+
+use std::path::Path;
 
 use crate::{
-    Context, Decision, Effect, Exemption, Flaw, MAX_DEPTH, MAX_SCRIPT_LEN, Policy, SegmentKind,
-    Verdict,
-    matcher::HitKind,
+    Access, Context, Decision, Effect, Exemption, Flaw, MAX_DEPTH, MAX_SCRIPT_LEN, Policy,
+    SegmentKind, Verdict,
+    matcher::{HitKind, Presence},
     shell::Dialect,
     tables::RuleTraits,
     verdict::SegmentRecord,
@@ -109,6 +113,8 @@ struct Walker<'a> {
     fuel: usize,
     /// How many more bytes of loop bodies may be followed once per item.
     unrolling: usize,
+    /// Whether the segment being judged writes something protected.
+    intrusion: Presence,
 }
 
 pub(crate) fn script<'p>(layers: &'p [Policy], script: &str, context: &Context) -> Verdict<'p> {
@@ -165,6 +171,27 @@ pub(crate) fn argv<'p, S: AsRef<str>>(
     })
 }
 
+pub(crate) fn file<'p>(
+    layers: &'p [Policy],
+    path: &Path,
+    access: Access,
+    context: &Context,
+) -> Verdict<'p> {
+    let (mut memory, located) = (Lease::take(), context.locate(path));
+    let bytes = located.as_os_str().as_encoded_bytes();
+    memory.tree.text.extend_from_slice(&bytes[..bytes.len().min(MAX_SCRIPT_LEN)]);
+    run(layers, memory, context, |walker, source| {
+        if bytes.len() > MAX_SCRIPT_LEN {
+            walker.unreadable(Flaw::TooLong, source);
+        } else if bytes.contains(&0) {
+            walker.unreadable(Flaw::Ambiguous, source);
+        } else {
+            let recursive = context.follows_symlinks && located.is_dir();
+            walker.tool_file(Value::literal(source), access, recursive);
+        }
+    })
+}
+
 #[inline]
 fn run<'p>(
     layers: &'p [Policy],
@@ -198,6 +225,7 @@ fn run<'p>(
         depth: 0,
         fuel: BASE_FUEL + FUEL_PER_BYTE * source.len(),
         unrolling: 16 << 10,
+        intrusion: Presence::Absent,
     };
     start(&mut walker, source);
     walker.deferred_code();
@@ -279,6 +307,7 @@ impl Walker<'_> {
             source: self.locate(source),
             decision: Decision::Unmatched,
             human_only: false,
+            intrudes: false,
             effect: Effect::Run,
             exemption: None,
             words,
@@ -311,6 +340,12 @@ impl Walker<'_> {
         }
         if !segment.written.is_empty() {
             segment.effect = segment.effect.max(Effect::Write);
+        }
+        if self.intrusion != Presence::Absent {
+            let is_certain =
+                std::mem::replace(&mut self.intrusion, Presence::Absent) == Presence::Certain;
+            segment.decision = if is_certain { Decision::Forbidden } else { Decision::Prompt };
+            (segment.human_only, segment.intrudes) = (true, true);
         }
         for hit in segment.hits.of(&memory.hits) {
             let rule = self.layers[hit.layer as usize].tables.get(hit.rule);

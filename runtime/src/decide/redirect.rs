@@ -1,6 +1,9 @@
 //! Redirections. Each file that one opens is a segment of its own.
 
-use super::{Input, Walker, files::Use};
+use super::{
+    Input, Walker,
+    files::{Naming, Use},
+};
 use crate::{
     Access, Decision, Effect, Flaw, SegmentKind, path,
     shell::{Dialect, Flags, Kind, Node, Redirect},
@@ -116,7 +119,7 @@ impl Walker<'_> {
             access,
             recursive: false,
             is_declared: true,
-            is_redirection: true,
+            named_by: Naming::Redirection,
         };
         let mut is_allowed = access == Access::Read;
         for layer in 0..self.layers.len() {

@@ -59,6 +59,9 @@ impl PathMatcher {
             Some(home) => is_complete &= self.walk(tables, roots.home, home, target),
             None => is_complete &= roots.home.is_none(),
         }
+        for root in anchors.roots.iter().filter(|root| anchors.can_be_workspace(root)) {
+            is_complete &= self.walk(tables, roots.workspace, root, target);
+        }
         let first_in_workspace = self.found.len();
         is_complete &= self.walk(tables, roots.workspace, &anchors.workspace, target);
         if !is_complete {

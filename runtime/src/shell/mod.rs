@@ -10,6 +10,7 @@ mod compound;
 mod condition;
 mod cursor;
 mod expansion;
+mod plain;
 mod redirect;
 mod tree;
 mod vocabulary;
@@ -19,6 +20,7 @@ use std::fmt;
 
 use crate::word::Word;
 pub(crate) use cursor::{Parser, Reading, is_name, is_name_byte};
+pub use plain::plain_commands;
 pub(crate) use tree::{Flags, Join, Kind, Node, Operator, Redirect, Tree};
 pub(crate) use vocabulary::Vocabulary;
 

@@ -22,6 +22,8 @@ pub use records::*;
 pub use syntax::*;
 pub use wire::{Id, List, Record, Text, Wire};
 
+use std::borrow::Cow;
+
 use crate::LoadError;
 
 macro_rules! tables {
@@ -78,8 +80,9 @@ fn empty_record(size: usize) -> &'static [u8] {
 const ENCODING: bincode::config::Configuration = bincode::config::standard();
 
 /// Validated tables, over the bytes of the artifact that holds them.
+#[derive(Clone)]
 pub struct Tables {
-    bytes: Vec<u8>,
+    bytes: Cow<'static, [u8]>,
     starts: [u32; TABLE_COUNT],
     counts: Counts,
     pub root: Root,
@@ -87,7 +90,7 @@ pub struct Tables {
 
 impl Tables {
     /// Checks every record of the payload that starts at `offset`.
-    pub(crate) fn load(bytes: Vec<u8>, offset: usize) -> Result<Self, LoadError> {
+    pub(crate) fn load(bytes: Cow<'static, [u8]>, offset: usize) -> Result<Self, LoadError> {
         let payload = bytes.get(offset..).unwrap_or_default();
         let (slices, used): ([&[u8]; TABLE_COUNT], usize) =
             bincode::borrow_decode_from_slice(payload, ENCODING)

@@ -26,6 +26,8 @@ record! {
         harmful_variables: Id<State>,
         secret_variables: Id<State>,
         network: Id<State>,
+        /// Every tool rule, word for word.
+        tools: Id<State>,
         /// Some rule restricts commands, paths or variables.
         restricts: bool,
         /// Some restriction has a pattern for its program.
@@ -147,6 +149,11 @@ bits! {
     RuleTraits {
         HUMAN_ONLY = 0,
         EFFECT_DECLARED = 1,
+        /// A tool rule, for `read_file` or for `run_test`.
+        READ_FILE = 2,
+        RUN_TEST = 3,
+        /// It restricts reading a file or a variable.
+        GUARDS_SECRETS = 4,
     }
 }
 

@@ -17,18 +17,18 @@ use execgate_runtime::Decision;
 use super::{plural, styled_output, write_json};
 use crate::{
     args::Replay,
+    config::{Purpose, Setup},
     lines::Lines,
     policy,
-    report::{
-        quoted,
-        text::{DIM, style},
-    },
+    report::text::{DIM, style},
     transcript,
 };
+use execgate_runtime::shared::quoted;
 use tally::{Report, Tally};
 
 pub fn run(args: &Replay) -> anyhow::Result<ExitCode> {
-    let stack = policy::stack(&args.policy)?;
+    let workspace = policy::context(args.workspace.as_deref(), None)?.workspace();
+    let stack = Setup::load(&args.policy, Purpose::Check)?.for_workspace(&workspace)?.stack;
     let mut logs = Vec::new();
     for path in &args.logs {
         find_logs(path, &mut logs).with_context(|| format!("cannot read {}", path.display()))?;
@@ -203,10 +203,10 @@ fn describe(out: &mut impl Write, report: &Report<'_>, top: usize) -> io::Result
         writeln!(
             out,
             "  {} {} {DIM}({}:{}){DIM:#}",
-            rule.decision,
-            printable(rule.rule),
-            printable(rule.file),
-            rule.line
+            rule.decision(),
+            printable(rule.summary()),
+            printable(rule.file()),
+            rule.line()
         )?;
     }
     if report.unused_rules.len() > top {

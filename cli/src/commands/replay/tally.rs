@@ -6,9 +6,7 @@ use execgate_compiler::{analysis::Programs, evaluate};
 use execgate_runtime::{Context, Decision, Policy, Segment, SegmentKind, Stack};
 use serde::Serialize;
 
-use crate::{policy, report::json::RuleJson, transcript::Command};
-
-const SECRETS_PACK: &str = "std/secrets";
+use execgate_runtime::{Profile, Rule, session::Command};
 
 /// A rule that would have helped fewer commands is not worth suggesting.
 const MIN_SUGGESTION_COUNT: usize = 2;
@@ -19,7 +17,7 @@ pub struct Report<'p> {
     pub decisions: BTreeMap<&'static str, usize>,
     pub most_asked: Vec<Asked>,
     pub suggestions: Vec<Suggestion>,
-    pub unused_rules: Vec<RuleJson<'p>>,
+    pub unused_rules: Vec<Rule<'p>>,
     pub skipped_lines: usize,
     #[serde(skip)]
     pub first_skipped: Option<String>,
@@ -57,7 +55,7 @@ impl<'p> Tally<'p> {
         Ok(Self {
             stack,
             programs: Programs::new(&evaluate(&[])?),
-            standard: policy::standard()?,
+            standard: Policy::builtin(Profile::Standard)?,
             decisions: Decision::ALL.iter().map(|decision| (decision.name(), 0)).collect(),
             asked: HashMap::new(),
             suggestions: HashMap::new(),
@@ -142,7 +140,7 @@ impl<'p> Tally<'p> {
             segment
                 .findings()
                 .iter()
-                .any(|finding| finding.decision.restricts() && finding.rule.file() != SECRETS_PACK)
+                .any(|finding| finding.decision.restricts() && !finding.rule.guards_secrets())
         })
     }
 
@@ -187,7 +185,10 @@ impl<'p> Tally<'p> {
             .flat_map(|(layer, used)| layer.rules().zip(used));
         Report {
             commands: self.commands(),
-            unused_rules: rules.filter(|(_, used)| !**used).map(|(rule, _)| rule.into()).collect(),
+            unused_rules: rules
+                .filter(|(rule, used)| !**used && rule.tool().is_none())
+                .map(|(rule, _)| rule)
+                .collect(),
             decisions: self.decisions,
             most_asked,
             suggestions,

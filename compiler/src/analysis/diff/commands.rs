@@ -25,11 +25,13 @@ struct Place {
 impl Comparer<'_> {
     pub(super) fn commands(&mut self) {
         type Trie = fn(&Root) -> Id<State>;
-        let roots: [(Trie, bool, bool); 4] = [
+        let roots: [(Trie, bool, bool); 5] = [
             (|root| root.literal, false, false),
             (|root| root.restrictions, true, false),
             (|root| root.folded, false, true),
             (|root| root.folded_restrictions, true, true),
+            // No decision shows a change to these, so each is reported as not compared.
+            (|root| root.tools, false, false),
         ];
         for (root, is_restrictions, is_folded) in roots {
             self.walk(

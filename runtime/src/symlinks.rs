@@ -10,7 +10,7 @@ const MAX_PATH_LEN: usize = 4096;
 
 /// The normalised path that writing to `file` from `folder` would write, whether
 /// or not it exists yet. `None` if links loop.
-pub(super) fn resolve(folder: &[u8], file: &[u8]) -> Option<Vec<u8>> {
+pub(crate) fn resolve(folder: &[u8], file: &[u8]) -> Option<Vec<u8>> {
     let (mut resolved, mut links) = (Vec::new(), 0);
     follow(&mut resolved, folder, &mut links)?;
     follow(&mut resolved, file, &mut links)?;

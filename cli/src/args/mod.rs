@@ -1,8 +1,13 @@
 //! The command line. One definition gives parsing, help and completions.
 
+mod agents;
+mod policy;
+
 use std::path::PathBuf;
 
+pub use agents::*;
 use clap::{Args, Parser, Subcommand, ValueEnum};
+pub use policy::{PolicyArgs, anchored};
 
 /// Decides which shell commands a coding agent may run
 #[derive(Debug, Parser)]
@@ -10,6 +15,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
     version,
     after_help = "\
 Examples:
+  execgate install claude
   execgate check 'cd app && cargo test 2>&1 | tail'
   execgate keygen -o team
   execgate compile rules/ -o policy.egp --sign team.key --serial 7
@@ -67,6 +73,42 @@ Exit codes: 0 allow, 1 forbidden, 3 prompt, 4 unmatched, 2 error. --batch exits 
     /// Convert rules to another tool's format
     #[command(after_help = "Example:\n  execgate export codex --rules team.rules > execgate.rules")]
     Export(Export),
+    /// Put execgate in front of an agent
+    #[command(
+        after_help = "Examples:\n  execgate install claude\n  execgate install codex --dry-run --policy team.egp --key team.pub"
+    )]
+    Install(Install),
+    /// Take execgate out of an agent's settings
+    #[command(after_help = "Example:\n  execgate uninstall claude")]
+    Uninstall(Uninstall),
+    /// Check that the hooks are installed, trusted, and really block
+    #[command(after_help = "Example:\n  execgate doctor codex\n\nExits 1 if anything is wrong.")]
+    Doctor(Doctor),
+    /// Show what the hooks decided lately, and why
+    #[command(
+        after_help = "Examples:\n  execgate log -n 50\n  execgate log --all --json | execgate replay -"
+    )]
+    Log(Log),
+    /// Let a project's rules allow things, as they are now
+    #[command(after_help = "Example:\n  execgate trust ~/src/app")]
+    Trust(Trust),
+    /// Approve, once, what a hook had to deny because it could not ask
+    #[command(
+        after_help = "Examples:\n  execgate approve    # lists what is waiting\n  execgate approve 3f9a1c07b2e4"
+    )]
+    Approve(Approve),
+    /// Answer one call of an agent's hook, from standard input
+    #[command(
+        after_help = "Example:\n  execgate hook claude < payload.json\n\n`execgate install` sets this up."
+    )]
+    Hook(Hook),
+    /// Gate an agent's tool requests, as JSON lines
+    #[command(after_help = r#"Example:
+  echo '{"op": "request", "tool": "shell", "command": "ls"}' | execgate session --workspace ."#)]
+    Session(Session),
+    /// Test the model that answers prompts
+    #[command(subcommand)]
+    Guardian(Guardian),
     /// Answer as `codex execpolicy` does
     #[command(subcommand)]
     Execpolicy(Execpolicy),
@@ -75,33 +117,6 @@ Exit codes: 0 allow, 1 forbidden, 3 prompt, 4 unmatched, 2 error. --batch exits 
     Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
     Worker(Worker),
-}
-
-/// Without any of these, the policy is `std/standard`.
-#[derive(Debug, Args)]
-#[command(next_help_heading = "Policy (default: std/standard)")]
-pub struct PolicyArgs {
-    /// A rules file, a folder of them, or std/NAME; repeatable
-    #[arg(short, long, value_name = "PATH", conflicts_with = "policy")]
-    pub rules: Vec<PathBuf>,
-    /// A compiled artifact; repeat it to stack several
-    #[arg(long, value_name = "FILE", requires = "trust")]
-    pub policy: Vec<PathBuf>,
-    /// A public key that may have signed the artifact; repeatable
-    #[arg(
-        long,
-        value_name = "PUBLIC",
-        group = "trust",
-        requires = "policy",
-        conflicts_with = "rules"
-    )]
-    pub key: Vec<PathBuf>,
-    /// Load the artifact whoever wrote it
-    #[arg(long, group = "trust", requires = "policy", conflicts_with = "rules")]
-    pub unsigned: bool,
-    /// Refuse an artifact with a lower serial
-    #[arg(long, value_name = "N", requires = "key", conflicts_with_all = ["unsigned", "rules"])]
-    pub min_serial: Option<u64>,
 }
 
 #[derive(Debug, Args)]
@@ -302,8 +317,17 @@ pub struct ExecpolicyCheck {
 
 #[derive(Debug, Args)]
 pub struct Worker {
-    /// Every path is a file, whatever its name
-    #[arg(long)]
-    pub files: bool,
+    pub reading: Reading,
     pub paths: Vec<PathBuf>,
+}
+
+/// How the compiler takes its paths.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Reading {
+    /// Each is a file, a folder or a pack.
+    Paths,
+    /// Each is a file, whatever its name.
+    Files,
+    /// As `Paths`, keeping only what restricts.
+    Restrictions,
 }

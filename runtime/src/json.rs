@@ -1,15 +1,26 @@
 //! A verdict as JSON. `docs/command-line.md` describes the fields.
 
-use execgate_runtime::{Bearing, Finding, Rule, Segment, SegmentKind, Verdict};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
-use super::{bearing_text, reason};
+use crate::{Bearing, Finding, Rule, Segment, SegmentKind, Verdict, explain::reason};
+
+impl Serialize for Verdict<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        VerdictJson::from(self).serialize(serializer)
+    }
+}
+
+impl Serialize for Rule<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        RuleJson::from(*self).serialize(serializer)
+    }
+}
 
 /// A segment's `text` is cut here: one long command can be the source of many segments.
 const MAX_TEXT_LEN: usize = 4096;
 
 #[derive(Serialize)]
-pub struct VerdictJson<'p> {
+struct VerdictJson<'p> {
     decision: &'static str,
     human_only: bool,
     effect: &'static str,
@@ -46,13 +57,15 @@ struct FindingJson<'p> {
 }
 
 #[derive(Serialize)]
-pub struct RuleJson<'p> {
-    pub decision: &'static str,
-    pub rule: &'p str,
-    pub file: &'p str,
-    pub line: u32,
+struct RuleJson<'p> {
+    decision: &'static str,
+    rule: &'p str,
+    file: &'p str,
+    line: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     justification: Option<&'p str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool: Option<crate::Tool>,
 }
 
 impl<'p> From<Rule<'p>> for RuleJson<'p> {
@@ -63,6 +76,7 @@ impl<'p> From<Rule<'p>> for RuleJson<'p> {
             file: rule.file(),
             line: rule.line(),
             justification: rule.justification(),
+            tool: rule.tool(),
         }
     }
 }
@@ -122,11 +136,6 @@ impl<'p> FindingJson<'p> {
             Bearing::Path(_) => "path",
             _ => "possible",
         };
-        Self {
-            rule: finding.rule.into(),
-            layer: finding.layer,
-            r#match,
-            detail: bearing_text(&finding.bearing),
-        }
+        Self { rule: finding.rule.into(), layer: finding.layer, r#match, detail: finding.detail() }
     }
 }

@@ -1,0 +1,74 @@
+//! Compiled rules, kept until a file that went into them changes.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use execgate_compiler::{Release, files_in, read_text, seal};
+use execgate_runtime::{
+    Policy,
+    files::{Readers, write_atomically},
+};
+use serde::{Deserialize, Serialize};
+
+use super::places::{make_private_folder, prune};
+use crate::{
+    args::Reading,
+    digest,
+    worker::{self, Input},
+};
+
+/// Follows the artifact in a cache file.
+#[derive(Serialize, Deserialize)]
+struct Manifest {
+    /// Of the compiler, and of which files there are.
+    circumstances: String,
+    inputs: Vec<Input>,
+}
+
+pub fn compile(
+    folder: &Path,
+    paths: &[PathBuf],
+    reading: Reading,
+) -> anyhow::Result<(Policy, Vec<Input>)> {
+    // A pipe cannot be read twice, and a relative path is another file in another folder.
+    let is_stream = |path: &PathBuf| {
+        path.starts_with("/dev") || fs::metadata(path).is_ok_and(|it| !it.is_file() && !it.is_dir())
+    };
+    if paths.iter().any(is_stream) {
+        return worker::compile(paths, reading);
+    }
+    let absolute = Vec::from_iter(
+        paths.iter().map(|path| std::path::absolute(path).ok().filter(|_| path.exists())),
+    );
+    let file = folder.join(digest::hex(format!("{reading:?} {paths:?} {absolute:?}")));
+    let program = fs::metadata(std::env::current_exe()?)?;
+    let listed = Vec::from_iter(paths.iter().map(|path| files_in(path).ok()));
+    let circumstances =
+        digest::hex(format!("{} {:?} {listed:?}", program.len(), program.modified()?));
+    if let Some(cached) = read(&file, &circumstances) {
+        return Ok(cached);
+    }
+    let (policy, inputs) = worker::compile(paths, reading)?;
+    let manifest = Manifest { circumstances, inputs };
+    let mut bytes = seal(&policy, Release::default());
+    serde_json::to_writer(&mut bytes, &manifest)?;
+    prune(folder);
+    // Without a cache the next call is only slower.
+    let _ =
+        make_private_folder(folder).and_then(|()| write_atomically(&file, &bytes, Readers::Owner));
+    Ok((policy, manifest.inputs))
+}
+
+/// Content is compared, since an edit can leave both length and time as they were.
+fn read(file: &Path, circumstances: &str) -> Option<(Policy, Vec<Input>)> {
+    let mut bytes = fs::read(file).ok()?;
+    let manifest: Manifest =
+        serde_json::from_slice(&worker::split_trailer(&mut bytes).ok()?).ok()?;
+    let is_unchanged =
+        |input: &Input| read_text(&input.path).is_ok_and(|text| digest::hex(text) == input.digest);
+    (manifest.circumstances == circumstances && manifest.inputs.iter().all(is_unchanged))
+        .then_some(())?;
+    Some((Policy::load_unsigned(bytes).ok()?, manifest.inputs))
+}

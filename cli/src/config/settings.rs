@@ -1,0 +1,135 @@
+//! `config.toml`, and the rules files beside it.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, ensure};
+use execgate_compiler::{files_in, read_text};
+use execgate_runtime::guardian;
+use serde::{Deserialize, de::DeserializeOwned};
+
+use super::places::if_present;
+use crate::args::anchored;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// The pack that the user's rules add to, or `none`.
+    pub profile: Option<String>,
+    pub rules: Vec<PathBuf>,
+    pub policy: Option<PathBuf>,
+    pub keys: Vec<PathBuf>,
+    pub min_serial: u64,
+    pub hooks: Hooks,
+    pub layers: Layers,
+    pub guardian: Option<guardian::Config>,
+}
+
+/// All that the system's file may say.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Signed {
+    pub policy: PathBuf,
+    pub keys: Vec<PathBuf>,
+    #[serde(default)]
+    pub min_serial: u64,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Hooks {
+    /// A grant may let a command that writes or runs code out of the host's sandbox.
+    pub lift_sandbox: bool,
+    /// Use Gemini CLI's undocumented way of asking.
+    pub ask_in_gemini: bool,
+    pub log: bool,
+}
+
+impl Default for Hooks {
+    fn default() -> Self {
+        Self { lift_sandbox: false, ask_in_gemini: false, log: true }
+    }
+}
+
+/// The session layers that hooks can add to a host.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Layers {
+    pub plan_mode: bool,
+    pub request_contract: bool,
+    pub read_before_edit: bool,
+}
+
+pub fn read_toml<T: DeserializeOwned>(path: &Path) -> anyhow::Result<T> {
+    let read = || anyhow::Ok(toml::from_str(&read_text(path)?)?);
+    read().with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// A link that leads nowhere is an error, not a missing file: it was meant to hold something.
+fn read_config<T: DeserializeOwned>(folder: &Path) -> anyhow::Result<Option<T>> {
+    let path = folder.join("config.toml");
+    let entry = if_present(fs::symlink_metadata(&path))
+        .with_context(|| format!("cannot read {}", path.display()))?;
+    entry.map(|_| read_toml(&path)).transpose()
+}
+
+/// Makes a `[guardian]` table's files relative to the folder that it is in.
+pub fn anchor_guardian(
+    config: &mut guardian::Config,
+    folder: &Path,
+) -> anyhow::Result<Vec<PathBuf>> {
+    let files = config.policy_file.iter_mut().chain(&mut config.extra_policy_file);
+    files.map(|file| Ok(anchored(file, folder).inspect(|path| file.clone_from(path))?)).collect()
+}
+
+impl Signed {
+    pub fn of_system(folder: &Path) -> anyhow::Result<Option<Self>> {
+        read_config::<Self>(folder)?.map(|signed| signed.anchored(folder)).transpose()
+    }
+
+    fn anchored(self, folder: &Path) -> anyhow::Result<Self> {
+        ensure!(
+            !self.keys.is_empty(),
+            "{}: `policy` needs `keys`",
+            folder.join("config.toml").display()
+        );
+        let keys = self.keys.iter().map(|key| anchored(key, folder)).collect::<Result<_, _>>()?;
+        Ok(Self { policy: anchored(&self.policy, folder)?, keys, ..self })
+    }
+}
+
+impl Settings {
+    pub fn read(folder: &Path) -> anyhow::Result<Self> {
+        let mut settings: Self = read_config(folder)?.unwrap_or_default();
+        settings.rules =
+            settings.rules.iter().map(|path| anchored(path, folder)).collect::<Result<_, _>>()?;
+        if let Some(config) = &mut settings.guardian {
+            anchor_guardian(config, folder)?;
+        }
+        Ok(settings)
+    }
+
+    pub fn signed(&self, folder: &Path) -> anyhow::Result<Option<Signed>> {
+        let (keys, min_serial) = (self.keys.clone(), self.min_serial);
+        ensure!(
+            keys.is_empty() || self.policy.is_some(),
+            "{}: `keys` needs `policy`",
+            folder.join("config.toml").display()
+        );
+        self.policy
+            .clone()
+            .map(|policy| Signed { policy, keys, min_serial }.anchored(folder))
+            .transpose()
+    }
+}
+
+/// The rules files in a configuration folder, and in its `rules`.
+pub fn rules_in(folder: &Path) -> anyhow::Result<Vec<PathBuf>> {
+    let list = |folder: &Path| {
+        if_present(files_in(folder)).with_context(|| format!("cannot read {}", folder.display()))
+    };
+    let Some(files) = list(folder)? else { return Ok(Vec::new()) };
+    Ok([files, list(&folder.join("rules"))?.unwrap_or_default()].concat())
+}

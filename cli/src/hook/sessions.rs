@@ -1,0 +1,81 @@
+//! What is kept between the calls of one of a host's sessions.
+
+use std::{
+    env, fs, io,
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
+
+use anyhow::Context;
+
+use super::payload::Event;
+use crate::{
+    args::Host,
+    config::{
+        Places,
+        places::{make_private_folder, prune},
+    },
+    digest,
+};
+
+/// The files of one session.
+pub struct Kept {
+    folder: PathBuf,
+    name: String,
+    is_named: bool,
+}
+
+impl Kept {
+    pub fn new(places: &Places, host: Host, event: &Event) -> Self {
+        let name = digest::hex(format!("{} {:?}", host.name(), event.session));
+        Self { folder: places.state.join("sessions"), name, is_named: event.session.is_some() }
+    }
+
+    /// The path of one of its files, in a folder that exists.
+    pub fn file(&self, kind: &str) -> anyhow::Result<PathBuf> {
+        make_private_folder(&self.folder)
+            .with_context(|| format!("cannot make {}", self.folder.display()))?;
+        Ok(self.path(kind))
+    }
+
+    fn path(&self, kind: &str) -> PathBuf {
+        self.folder.join(&self.name).with_extension(kind)
+    }
+
+    /// The host's project folder, or else where the session's first call was. A call's own folder
+    /// follows `cd`, so the agent could choose it.
+    pub fn workspace(&self, host: Host, cwd: &Path) -> anyhow::Result<PathBuf> {
+        let variable = match host {
+            Host::Claude => env::var_os("CLAUDE_PROJECT_DIR"),
+            Host::Gemini => env::var_os("GEMINI_PROJECT_DIR"),
+            Host::Codex | Host::Copilot => None,
+        };
+        if let Some(folder) = variable.map(PathBuf::from).filter(|folder| folder.is_absolute()) {
+            return Ok(folder);
+        } else if !self.is_named {
+            return Ok(cwd.to_owned());
+        } else if let Ok(pinned) = fs::read_link(self.path("workspace")) {
+            return Ok(pinned);
+        }
+        prune(&self.folder);
+        let pin = self.file("workspace")?;
+        // A link is made with its content in one step, and of two calls at once only one can.
+        let made = link(cwd, &pin).or_else(|error| {
+            if error.kind() == io::ErrorKind::AlreadyExists { Ok(()) } else { Err(error) }
+        });
+        made.and_then(|()| fs::read_link(&pin))
+            .with_context(|| format!("cannot write {}", pin.display()))
+    }
+
+    /// When the workspace was pinned.
+    pub fn started(&self) -> Option<SystemTime> {
+        fs::symlink_metadata(self.path("workspace")).ok()?.modified().ok()
+    }
+}
+
+fn link(target: &Path, path: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    return std::os::unix::fs::symlink(target, path);
+    #[cfg(windows)]
+    return std::os::windows::fs::symlink_dir(target, path);
+}

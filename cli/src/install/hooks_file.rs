@@ -1,0 +1,192 @@
+//! execgate's entries in a host's settings. All else in the file, comments too, stays as it is.
+
+use anyhow::{Context, anyhow};
+use jsonc_parser::{
+    ParseOptions,
+    cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode},
+};
+use serde_json::{Value, json};
+
+use crate::{args::Host, hook::TIMEOUT};
+
+/// The events that the hook is installed for. The first comes before each tool.
+pub fn events(host: Host) -> &'static [&'static str] {
+    match host {
+        Host::Claude => &["PreToolUse", "PostToolUse"],
+        Host::Codex => &["PreToolUse", "PermissionRequest", "PostToolUse", "SessionStart"],
+        Host::Gemini => &["BeforeTool", "AfterTool"],
+        Host::Copilot => &["preToolUse", "postToolUse"],
+    }
+}
+
+fn handler(host: Host, event: &str, command: &str) -> Value {
+    let seconds = TIMEOUT.as_secs();
+    match host {
+        Host::Claude | Host::Codex if matches!(event, "PreToolUse" | "PermissionRequest") => {
+            json!({ "type": "command", "command": command, "timeout": seconds, "onFailure": "block" })
+        }
+        Host::Claude | Host::Codex => {
+            json!({ "type": "command", "command": command, "timeout": seconds })
+        }
+        Host::Gemini => {
+            json!({ "type": "command", "name": "execgate", "command": command, "timeout": 1000 * seconds })
+        }
+        Host::Copilot => json!({ "type": "command", "bash": command, "timeoutSec": seconds }),
+    }
+}
+
+fn input(value: &Value) -> CstInputValue {
+    match value {
+        Value::Null => CstInputValue::Null,
+        Value::Bool(value) => CstInputValue::Bool(*value),
+        Value::Number(number) => CstInputValue::Number(number.to_string()),
+        Value::String(text) => CstInputValue::String(text.clone()),
+        Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
+        Value::Object(fields) => CstInputValue::Object(
+            fields.iter().map(|(key, value)| (key.clone(), input(value))).collect(),
+        ),
+    }
+}
+
+/// One of execgate's handlers.
+pub struct Installed {
+    pub command: String,
+    pub handler: Value,
+    /// Its group's matcher.
+    pub matcher: Option<Value>,
+    /// Its group's place among the event's, and its own in the group.
+    pub position: (usize, usize),
+    node: CstObject,
+    /// The group, and the list that the handler is in.
+    group: Option<(CstObject, CstArray)>,
+}
+
+impl Installed {
+    fn of(node: &CstNode) -> Option<Self> {
+        let handler = node.to_serde_value()?;
+        let command = handler["command"].as_str().or(handler["bash"].as_str())?.to_owned();
+        let words = shlex::split(&command)?;
+        let program = std::path::Path::new(words.first()?);
+        let is_ours = program.file_name()?.to_str()?.starts_with("execgate")
+            || std::env::current_exe().is_ok_and(|own| own == program);
+        let node = node
+            .as_object()
+            .filter(|_| is_ours && words.get(1).is_some_and(|word| word == "hook"))?;
+        Some(Self { command, handler, matcher: None, position: (0, 0), node, group: None })
+    }
+
+    fn remove(self) {
+        self.node.remove();
+        if let Some((group, _)) = self.group.filter(|(_, handlers)| handlers.elements().is_empty())
+        {
+            group.remove();
+        }
+    }
+}
+
+pub struct HooksFile {
+    host: Host,
+    root: CstRootNode,
+    top: CstObject,
+}
+
+impl HooksFile {
+    pub fn parse(host: Host, text: &str) -> anyhow::Result<Self> {
+        let is_blank = text.trim().is_empty();
+        // Gemini CLI alone reads comments. The others would ignore the whole file, hook and all.
+        if host != Host::Gemini && !is_blank {
+            serde_json::from_str::<serde::de::IgnoredAny>(text).context("it is not valid JSON")?;
+        }
+        let options = ParseOptions {
+            allow_trailing_commas: false,
+            allow_loose_object_property_names: false,
+            allow_missing_commas: false,
+            allow_single_quoted_strings: false,
+            ..ParseOptions::default()
+        };
+        let root = CstRootNode::parse(if is_blank { "{}\n" } else { text }, &options)
+            .map_err(|error| anyhow!("it is not valid JSON: {error}"))?;
+        let top = root.object_value_or_create().context("it holds no JSON object")?;
+        Ok(Self { host, root, top })
+    }
+
+    pub fn value(&self) -> Value {
+        self.root.to_serde_value().unwrap_or_default()
+    }
+
+    pub fn text(&self) -> String {
+        self.root.to_string()
+    }
+
+    pub fn installed(&self, event: &str) -> Vec<Installed> {
+        let list = self.top.object_value("hooks").and_then(|hooks| hooks.array_value(event));
+        let mut found = Vec::new();
+        for (outer, node) in list.iter().flat_map(CstArray::elements).enumerate() {
+            found.extend(Installed::of(&node));
+            let Some((group, handlers)) = node
+                .as_object()
+                .and_then(|group| Some((group.clone(), group.array_value("hooks")?)))
+            else {
+                continue;
+            };
+            let matcher = group.get("matcher").and_then(|matcher| matcher.to_serde_value());
+            for (inner, node) in handlers.elements().iter().enumerate() {
+                let (matcher, group) = (matcher.clone(), Some((group.clone(), handlers.clone())));
+                found.extend(Installed::of(node).map(|own| Installed {
+                    matcher,
+                    position: (outer, inner),
+                    group,
+                    ..own
+                }));
+            }
+        }
+        found
+    }
+
+    pub fn install(&self, command: &str) -> anyhow::Result<()> {
+        if self.host == Host::Copilot && self.top.get("version").is_none() {
+            self.top.append("version", input(&json!(1)));
+        }
+        let hooks = self.top.object_value_or_create("hooks").context("`hooks` is no object")?;
+        for event in events(self.host) {
+            let list = hooks
+                .array_value_or_create(event)
+                .with_context(|| format!("`hooks.{event}` is no list"))?;
+            let (handler, mut found) = (handler(self.host, event, command), self.installed(event));
+            // Codex knows a trusted hook by its position, so one that is there keeps its place.
+            let kept =
+                found.iter().position(|own| own.matcher.is_none()).map(|at| found.remove(at));
+            found.into_iter().for_each(Installed::remove);
+            match kept {
+                Some(own) if own.handler == handler => {}
+                Some(own) => _ = own.node.replace_with(input(&handler)),
+                None if self.host == Host::Copilot => _ = list.append(input(&handler)),
+                None => _ = list.append(input(&json!({ "hooks": [handler] }))),
+            }
+        }
+        Ok(())
+    }
+
+    /// Removes the handlers, and whatever that leaves empty.
+    pub fn uninstall(&self) {
+        let Some(hooks) = self.top.object_value("hooks") else { return };
+        let mut has_removed = false;
+        for property in hooks.properties() {
+            let event =
+                property.name().and_then(|name| name.decoded_value().ok()).unwrap_or_default();
+            let found = self.installed(&event);
+            if !found.is_empty() {
+                has_removed = true;
+                found.into_iter().for_each(Installed::remove);
+                if hooks.array_value(&event).is_some_and(|list| list.elements().is_empty()) {
+                    property.remove();
+                }
+            }
+        }
+        if let Some(hooks) =
+            self.top.get("hooks").filter(|_| has_removed && hooks.properties().is_empty())
+        {
+            hooks.remove();
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! `execgate install`, `uninstall` and `doctor`.
+
+mod doctor;
+mod hooks_file;
+mod import;
+
+use std::{
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+use anyhow::{Context, ensure};
+use execgate_compiler::{Source, compile, read_text};
+use execgate_runtime::{
+    files::{Readers, lock_beside, write_atomically},
+    printable,
+};
+
+pub use doctor::doctor;
+use hooks_file::HooksFile;
+
+use crate::{
+    args::{Host, Install, Reading, Uninstall},
+    config::{
+        Places, Purpose, Setup,
+        places::{if_present, make_private_folder},
+    },
+    hook::native,
+    worker,
+};
+
+fn say(text: &str) -> io::Result<()> {
+    writeln!(io::stdout(), "{}", printable(text))
+}
+
+fn read(path: &Path) -> anyhow::Result<Option<String>> {
+    if_present(read_text(path)).with_context(|| format!("cannot read {}", path.display()))
+}
+
+fn read_hooks(places: &Places, host: Host) -> anyhow::Result<HooksFile> {
+    let path = places.hooks_file(host);
+    HooksFile::parse(host, &read(&path)?.unwrap_or_default())
+        .with_context(|| format!("cannot use {}", path.display()))
+}
+
+/// Makes the file hold `new`, or with `None` removes it. Tells whether that is a change.
+fn put(path: &Path, new: Option<&str>, dry_run: bool) -> anyhow::Result<bool> {
+    let old = read(path)?;
+    if old.as_deref() == new {
+        return Ok(false);
+    }
+    let verbs = if new.is_some() { ["wrote", "would write"] } else { ["removed", "would remove"] };
+    let write = || match new {
+        Some(text) => path
+            .parent()
+            .into_iter()
+            .try_for_each(make_private_folder)
+            .and_then(|()| write_atomically(path, text.as_bytes(), Readers::Usual)),
+        None => fs::remove_file(path),
+    };
+    if !dry_run {
+        write().with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    say(&format!("{} {}", verbs[usize::from(dry_run)], path.display()))?;
+    if let Some(new) = new.filter(|_| dry_run) {
+        let diff = similar::TextDiff::from_lines(old.as_deref().unwrap_or_default(), new);
+        // The lines around a change may hold the user's keys.
+        let diff = diff.unified_diff().context_radius(0).to_string();
+        diff.lines()
+            .try_for_each(|line| say(&format!("  {}", execgate_runtime::guardian::mask(line))))?;
+    }
+    Ok(true)
+}
+
+/// Keeps two installs from losing each other's change.
+fn lock(places: &Places, dry_run: bool) -> anyhow::Result<Option<fs::File>> {
+    let take = || {
+        make_private_folder(&places.state).and_then(|()| lock_beside(&places.state.join("install")))
+    };
+    (!dry_run)
+        .then(take)
+        .transpose()
+        .with_context(|| format!("cannot write in {}", places.state.display()))
+}
+
+pub fn install(args: &Install) -> anyhow::Result<ExitCode> {
+    let (host, places) = (args.host, Places::find()?);
+    let _lock = lock(&places, args.dry_run)?;
+    let hooks = read_hooks(&places, host)?;
+    let program = std::env::current_exe().context("cannot find the execgate binary")?;
+    let words = args.policy.to_words()?;
+    let start = [program.to_str().context("the binary's path is not UTF-8")?, "hook", host.name()];
+    let command = shlex::try_join(start.into_iter().chain(words.iter().map(String::as_str)))?;
+    hooks
+        .install(&command)
+        .with_context(|| format!("cannot use {}", places.hooks_file(host).display()))?;
+
+    let sources = import::sources(&places, host, &hooks);
+    let mut is_changed = false;
+    for source in sources.iter().filter(|_| args.import) {
+        is_changed |= import_one(&places, host, source, args.dry_run)?;
+    }
+    // A hook whose policy does not load would block everything.
+    let in_force = Setup::load(&args.policy, Purpose::Hook)?.for_workspace(Path::new("/"))?;
+    if host == Host::Codex {
+        is_changed |=
+            put(&places.codex_rules(), Some(&native::rules(&in_force.stack)), args.dry_run)?;
+    }
+    is_changed |= put(&places.hooks_file(host), Some(&hooks.text()), args.dry_run)?;
+    if !is_changed {
+        say(&format!("execgate is already installed for {}", host.name()))?;
+    }
+    if let Some(source) = sources.first().filter(|_| !args.import && !args.policy.is_given()) {
+        say(&format!(
+            "{} has permissions of its own. To add them to your rules, run: execgate install {} --import",
+            source.display(),
+            host.name()
+        ))?;
+    }
+    if host == Host::Codex {
+        say(
+            "Left to you: Codex skips a hook until you trust it. Start Codex, type /hooks, and trust execgate's.",
+        )?;
+    } else if is_changed && !args.dry_run {
+        say(&format!(
+            "Restart {} if it is running. `execgate doctor` checks the hook.",
+            host.name()
+        ))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn import_one(
+    places: &Places,
+    host: Host,
+    source: &PathBuf,
+    dry_run: bool,
+) -> anyhow::Result<bool> {
+    let (file, conversion) = import::convert(places, host, source)?;
+    if host == Host::Codex {
+        worker::compile(std::slice::from_ref(source), Reading::Files)?;
+    }
+    compile(&[Source::text(source.to_string_lossy(), &conversion.text)])?;
+    ensure!(
+        read(&file)?.is_none_or(|old| old == conversion.text),
+        "{} exists, and differs from what would be imported; move it away first",
+        file.display()
+    );
+    conversion.omissions.iter().try_for_each(|omission| say(&format!("note: {omission}")))?;
+    put(&file, Some(&conversion.text), dry_run)
+}
+
+pub fn uninstall(args: &Uninstall) -> anyhow::Result<ExitCode> {
+    let (host, places) = (args.host, Places::find()?);
+    let _lock = lock(&places, args.dry_run)?;
+    let hooks = read_hooks(&places, host)?;
+    let before = hooks.text();
+    hooks.uninstall();
+    // Copilot's file is execgate's own.
+    let is_spent = host == Host::Copilot && hooks.value() == serde_json::json!({ "version": 1 });
+    let after = (!is_spent).then(|| hooks.text());
+    let mut is_changed =
+        hooks.text() != before && put(&places.hooks_file(host), after.as_deref(), args.dry_run)?;
+    if host == Host::Codex {
+        is_changed |= put(&places.codex_rules(), None, args.dry_run)?;
+    }
+    if !is_changed {
+        say(&format!("execgate is not installed for {}", host.name()))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}

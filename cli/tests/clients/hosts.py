@@ -1,0 +1,211 @@
+"""The real clients, each with a scratch home, a dummy key and the scripted model."""
+
+import json
+import os
+import subprocess
+import tempfile
+import threading
+from contextlib import contextmanager
+from pathlib import Path
+
+from model import Model
+
+TASK = "Make the marker files."
+
+
+class Host:
+    """`run` makes the model call each tool in turn, and gives what the user was asked."""
+
+    name = ""
+
+    def __init__(self, approves=False):
+        self.scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        root = Path(self.scratch.name).resolve()
+        self.home, self.project, self.model = root / "home", root / "home/project", Model()
+        self.approves = approves
+        self.project.mkdir(parents=True)
+        (root / "tmp").mkdir()
+        self.env = {"HOME": str(self.home), "TMPDIR": str(root / "tmp"), "PATH": os.environ["PATH"]}
+        self.command("git", "init", "-q")
+        self.configure()
+
+    def close(self):
+        self.model.shutdown()
+        self.model.server_close()
+        self.scratch.cleanup()
+
+    def write(self, name, text):
+        (self.home / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.home / name).write_text(text)
+
+    def command(self, *argv):
+        options = {"cwd": self.project, "env": self.env, "text": True, "timeout": 180}
+        return subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, check=False, **options)
+
+    @contextmanager
+    def converse(self, *argv):
+        """Gives a function that sends a JSON line, and the JSON lines that come back."""
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        with subprocess.Popen(argv, cwd=self.project, env=self.env, text=True, **pipes) as child:
+            timer = threading.Timer(180, child.kill)
+            timer.start()
+            try:
+                yield (lambda it: print(json.dumps(it), file=child.stdin, flush=True)), map(json.loads, child.stdout)
+            finally:
+                timer.cancel()
+                child.terminate()
+
+    def install(self):
+        done = self.command("execgate", "install", self.name)
+        assert done.returncode == 0, done
+
+    def run(self, *calls, **options):
+        self.model.calls = [self.shell(call) if isinstance(call, str) else call for call in calls]
+        asked = self.drive(**options)
+        assert not self.model.calls, f"the client stopped early: {asked}"
+        return asked
+
+    def markers(self):
+        return {path.stem for path in self.project.glob("*.mark")}
+
+    def told(self):
+        """All that the model has been sent."""
+        return "".join(self.model.requests)
+
+
+class Claude(Host):
+    name = "claude"
+
+    def configure(self):
+        quiet = ["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_AUTOUPDATER", "DISABLE_TELEMETRY"]
+        self.env |= {"ANTHROPIC_BASE_URL": self.model.url, "ANTHROPIC_API_KEY": "dummy"}
+        self.env |= dict.fromkeys(quiet, "1")
+
+    def shell(self, script):
+        return "Bash", {"command": script}
+
+    def create(self, name):
+        return "Write", {"file_path": str(self.project / name), "content": "x"}
+
+    def drive(self, mode="default"):
+        streams = "--input-format stream-json --output-format stream-json --permission-prompt-tool stdio"
+        asked = []
+        with self.converse("claude", "-p", "--verbose", "--permission-mode", mode, *streams.split()) as (send, lines):
+            send({"type": "user", "message": {"role": "user", "content": TASK}})
+            for line in lines:
+                if line["type"] == "result":
+                    break
+                if line["type"] == "control_request":
+                    given = line["request"]["input"]
+                    asked.append(given.get("command", given))
+                    answer = {"behavior": "deny", "message": "no"}
+                    if self.approves:
+                        answer = {"behavior": "allow", "updatedInput": given}
+                    response = {"subtype": "success", "request_id": line["request_id"], "response": answer}
+                    send({"type": "control_response", "response": response})
+        return asked
+
+
+class Codex(Host):
+    name = "codex"
+
+    def configure(self):
+        self.env |= {"MOCK_KEY": "dummy"}
+        self.write(
+            ".codex/config.toml",
+            f"""
+model = "gpt-5.5"
+model_provider = "mock"
+check_for_update_on_startup = false
+analytics.enabled = false
+features = {{ plugins = false, apps = false }}
+[model_providers.mock]
+name = "mock"
+base_url = "{self.model.url}/v1"
+wire_api = "responses"
+env_key = "MOCK_KEY"
+""",
+        )
+
+    def shell(self, script, **more):
+        return "exec_command", {"cmd": script, **more}
+
+    def create(self, name):
+        return "apply_patch", f"*** Begin Patch\n*** Add File: {name}\n+x\n*** End Patch\n"
+
+    @contextmanager
+    def server(self):
+        with self.converse("codex", "app-server") as (send, lines):
+
+            def call(method, params):
+                send({"id": method, "method": method, "params": params})
+                return next(line for line in lines if line.get("id") == method)["result"]
+
+            call("initialize", {"clientInfo": {"name": "test", "version": "0"}})
+            send({"method": "initialized"})
+            yield call, send, lines
+
+    def install(self):
+        super().install()
+        assert "not trusted" in self.command("execgate", "doctor", "codex").stdout
+        # What typing /hooks and trusting them does.
+        with self.server() as (call, _, _), (self.home / ".codex/config.toml").open("a") as config:
+            for hook in call("hooks/list", {"cwds": [str(self.project)]})["data"][0]["hooks"]:
+                config.write(f'[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n')
+
+    def drive(self, mode="on-request"):
+        asked = []
+        with self.server() as (call, send, lines):
+            # With no sandbox to hold a command back, only the hook and its rules can.
+            options = {"cwd": str(self.project), "approvalPolicy": mode, "sandbox": "danger-full-access"}
+            thread = call("thread/start", options)["thread"]["id"]
+            call("turn/start", {"threadId": thread, "input": [{"type": "text", "text": TASK}]})
+            for line in lines:
+                if line.get("method") == "turn/completed":
+                    break
+                if "id" in line and "method" in line:
+                    asked.append(line["params"].get("command", line["method"]))
+                    send({"id": line["id"], "result": {"decision": "accept" if self.approves else "decline"}})
+        return asked
+
+
+class Gemini(Host):
+    name = "gemini"
+
+    def configure(self):
+        self.env |= {"GOOGLE_GEMINI_BASE_URL": self.model.url, "GEMINI_API_KEY": "dummy"}
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "privacy": {"usageStatisticsEnabled": False},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+        }
+        self.write(".gemini/settings.json", "// A comment.\n" + json.dumps(settings))
+        self.write(".gemini/trustedFolders.json", json.dumps({str(self.project): "TRUST_FOLDER"}))
+
+    def shell(self, script):
+        return "run_shell_command", {"command": script}
+
+    def create(self, name):
+        return "write_file", {"file_path": name, "content": "x"}
+
+    def drive(self):
+        done = self.command("gemini", "--yolo", "-m", "gemini-2.5-flash", "-p", TASK)
+        return [] if done.returncode == 0 else [done.stderr]
+
+
+class Copilot(Host):
+    name = "copilot"
+
+    def configure(self):
+        self.env |= {"COPILOT_OFFLINE": "true", "COPILOT_AUTO_UPDATE": "false", "COPILOT_MODEL": "mock"}
+        self.env |= {"COPILOT_PROVIDER_BASE_URL": self.model.url + "/v1"}
+
+    def shell(self, script):
+        return "bash", {"command": script, "description": "A step"}
+
+    def create(self, name):
+        return "create", {"path": str(self.project / name), "file_text": "x"}
+
+    def drive(self, flags=()):
+        done = self.command("copilot", "-p", TASK, *flags)
+        return [] if done.returncode == 0 else [done.stderr]

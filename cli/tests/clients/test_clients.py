@@ -1,0 +1,113 @@
+"""The hook in front of the real clients. `run` starts each class in a network namespace of its own."""
+
+import re
+import socket
+import unittest
+
+import hosts
+
+RULES = """
+prefix_rule(["touch", "forbidden.mark"], "forbidden", justification = "Leave that marker alone.")
+prefix_rule(["touch", ["asked.mark", "hidden.mark", "denied.mark"]], "prompt")
+path_rule(["file.mark"], "write", "forbidden")
+"""
+HIDDEN = "NO_COLOR=1 timeout 5 touch hidden.mark 2>&1"
+
+
+def setUpModule():
+    interfaces = [name for _, name in socket.if_nameindex()]
+    assert not any(name.startswith(("e", "w")) for name in interfaces), "start this through ./run"
+
+
+class Common:
+    def start(self, **options):
+        host = self.client(**options)
+        self.addCleanup(host.close)
+        host.write(".config/execgate/rules/markers.rules", RULES)
+        host.install()
+        return host
+
+    def test_doctor_is_content(self):
+        done = self.start().command("execgate", "doctor")
+        self.assertEqual(done.returncode, 0, done.stdout)
+
+    def test_allowed_runs_unasked_and_forbidden_does_not(self):
+        host = self.start()
+        compound = "touch before.mark && echo $(touch forbidden.mark) 2>&1"
+        asked = host.run("touch allowed.mark 2>&1", compound, host.create("file.mark"), host.create("new.mark"))
+        self.assertEqual((asked, host.markers()), ([], {"allowed", "new"}))
+        self.assertIn("Leave that marker alone.", host.told())
+
+    def test_a_broken_policy_blocks(self):
+        host = self.start()
+        host.write(".config/execgate/rules/markers.rules", "prefix_rule(")
+        host.run("touch allowed.mark", **self.permissive)
+        self.assertEqual(host.markers(), set())
+        self.assertIn("markers.rules", host.told())
+
+    def test_a_prompt_never_runs_unasked(self):
+        host = self.start()
+        host.run("touch allowed.mark", "touch asked.mark", HIDDEN, **self.permissive)
+        self.assertEqual(host.markers(), {"allowed"})
+
+    def test_guardian_answers_from_the_transcript(self):
+        host = self.start()
+        guardian = f'api = "openai-chat"\nurl = "{host.model.url}/guardian"\nmodel = "mock"'
+        host.write(".config/execgate/config.toml", f"hooks.lift_sandbox = true\n[guardian]\n{guardian}")
+        asked = host.run("echo earlier-$((6 * 7))", "sleep 1", HIDDEN, "touch denied.mark 2>&1", "touch asked.mark")
+        self.assertEqual((asked, host.markers(), len(host.model.reviews)), ([], {"hidden", "asked"}, 3))
+        self.assertIn(f'"role":"user","text":"{hosts.TASK}"', host.model.reviews[0])
+        self.assertEqual(host.model.reviews[0].count('"role":"user"'), 1)
+        self.assertRegex(host.model.reviews[0], '"role":"tool_result".*earlier-42')
+
+
+class Ticketed:
+    def test_a_denial_says_how_the_user_can_approve(self):
+        host = self.start()
+        host.run(HIDDEN)
+        code = re.search("execgate approve ([0-9a-f]+)", host.told()).group(1)
+        self.assertIn("hidden.mark", host.command("execgate", "approve", code).stdout)
+        self.assertEqual(host.markers(), set())
+
+
+class Asking:
+    def test_a_prompt_reaches_the_user(self):
+        for approves, markers in [(False, set()), (True, {"asked"})]:
+            host = self.start(approves=approves)
+            asked = host.run("ls && touch asked.mark")
+            self.assertEqual((len(asked), host.markers()), (1, markers))
+            self.assertIn("touch asked.mark", asked[0])
+
+
+class Claude(Common, Asking, unittest.TestCase):
+    client = hosts.Claude
+    permissive = {"mode": "bypassPermissions"}
+
+
+class Codex(Common, Asking, Ticketed, unittest.TestCase):
+    client = hosts.Codex
+    permissive = {"mode": "never"}
+
+    def test_whatever_is_left_to_codex_is_asked(self):
+        host = self.start()
+        forms = ["touch 'asked.mark'", 'touch "asked.mark" a,b@c+d:e', "ls; touch asked.mark;", "ls | touch asked.mark"]
+        forms += ["false || touch asked.mark 1 -c 0x1f", "time touch asked.mark", "touch asked.mark &", "touch asked.mark -- {a,b}"]
+        forms += ["touch asked.mark a=b", "tou'ch' asked.mark", "touch asked.mark\nls", "/usr/bin/touch asked.mark", "! touch asked.mark"]
+        asked = host.run(*forms)
+        self.assertEqual((len(asked), host.markers()), (5, set()))
+
+    def test_the_workspace_does_not_follow_the_first_call(self):
+        host = self.start()
+        (host.home / "other").mkdir()
+        host.run(host.shell("touch a.mark", workdir=str(host.home / "other")))
+        self.assertEqual(list((host.home / "other").iterdir()), [])
+
+
+class Gemini(Common, Ticketed, unittest.TestCase):
+    client = hosts.Gemini
+    permissive = {}
+
+
+class Copilot(Common, unittest.TestCase):
+    client = hosts.Copilot
+    permissive = {"flags": ["--allow-all-tools"]}

@@ -1,0 +1,162 @@
+//! Verdicts in words.
+
+use std::{borrow::Cow, fmt::Write};
+
+use crate::{
+    Bearing, Decision, Effect, Exemption, Finding, Rule, Segment, SegmentKind, Shortfall, Verdict,
+};
+
+/// [`Verdict::reason`] tells of this many segments.
+const MAX_REASONS: usize = 3;
+
+impl Verdict<'_> {
+    /// One printable line that names the deciding segments, their rules and the authors' reasons.
+    pub fn reason(&self) -> String {
+        let (source, mut text) = (self.source(), String::with_capacity(256));
+        let deciding = self.segments().filter(|segment| segment.decision() == self.decision());
+        for segment in deciding.take(MAX_REASONS) {
+            text += if text.is_empty() { "" } else { " " };
+            text += &quoted(source.get(segment.span()).unwrap_or_default());
+            text += ": ";
+            let findings = segment.findings();
+            match (reason(&segment, &findings), findings.first()) {
+                (Some(reason), _) => text += &(reason + "."),
+                (None, Some(Finding { rule, bearing: Bearing::Possible(_), .. })) => {
+                    cite(&mut text, *rule, "could match")
+                }
+                (None, Some(finding)) => cite(&mut text, finding.rule, "matches"),
+                (None, None) => {}
+            }
+        }
+        match printable(&text) {
+            _ if text.is_empty() => "the script runs nothing.".to_owned(),
+            Cow::Owned(escaped) => escaped,
+            Cow::Borrowed(_) => text,
+        }
+    }
+}
+
+pub(crate) fn cite(text: &mut String, rule: Rule<'_>, verb: &str) {
+    // Writing to a string cannot fail.
+    let _ = write!(text, "{verb} the {} rule at {}:{}.", rule.decision(), rule.file(), rule.line());
+    if let Some(justification) = rule.justification() {
+        text.push(' ');
+        text.push_str(justification);
+    }
+}
+
+impl Segment<'_, '_> {
+    /// Why it has its decision, where no rule gives it.
+    pub fn reason(&self) -> Option<String> {
+        reason(self, &self.findings())
+    }
+}
+
+impl Finding<'_> {
+    /// How the segment came to match the rule, unless it did so word for word.
+    pub fn detail(&self) -> Option<String> {
+        bearing_text(&self.bearing)
+    }
+}
+
+/// Text that is safe to show in a terminal: controls and direction overrides are escaped.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let is_hidden = |c: char| {
+        c.is_control()
+            || matches!(c, '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{61c}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
+    };
+    let is_plain = text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~'));
+    if is_plain || !text.contains(is_hidden) {
+        return Cow::Borrowed(text);
+    }
+    let mut shown = String::new();
+    for c in text.chars() {
+        if is_hidden(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
+    }
+    Cow::Owned(shown)
+}
+
+/// A word is cut after this many characters.
+const MAX_WORD_LEN: usize = 80;
+
+/// A word in backticks, cut if it is long.
+pub fn quoted(word: &str) -> String {
+    match word.char_indices().nth(MAX_WORD_LEN) {
+        Some((end, _)) => format!("`{}…`", &word[..end]),
+        None => format!("`{word}`"),
+    }
+}
+
+/// Why a segment has its decision, where no rule gives it.
+pub(crate) fn reason(segment: &Segment<'_, '_>, findings: &[Finding<'_>]) -> Option<String> {
+    let subject = || quoted(&segment.words().next().unwrap_or_default());
+    Some(match (segment.kind(), segment.exemption()) {
+        (SegmentKind::Unreadable(flaw), _) => format!("cannot be read: {flaw}"),
+        _ if segment.writes_protected() => format!(
+            "{} a protected file, of git or of the policy itself; only the user may change it",
+            if segment.decision() == Decision::Forbidden { "writes" } else { "may write" }
+        ),
+        (_, Some(Exemption::Launcher)) => "only launches what follows".to_owned(),
+        (_, Some(Exemption::Spelled)) => "the allow for its launcher covers it".to_owned(),
+        (_, Some(Exemption::Function)) => "calls a function of this script".to_owned(),
+        (_, Some(_)) => "stays within the script".to_owned(),
+        (SegmentKind::Read, _) if segment.decision() == Decision::Allow => {
+            "no rule restricts reading it".to_owned()
+        }
+        _ if segment.decision() != Decision::Unmatched => return None,
+        (SegmentKind::Variable, _) => {
+            format!("sets {}, which is not known to be harmless", subject())
+        }
+        (SegmentKind::Read, _) if segment.effect() == Effect::Run => {
+            "could open a network connection".to_owned()
+        }
+        (SegmentKind::Read, _) => "no path rule allows reading it".to_owned(),
+        (SegmentKind::Write, _) => format!(
+            "no path rule allows writing {}",
+            quoted(&segment.files_written().next().unwrap_or_default())
+        ),
+        _ => match findings.first().map(|finding| &finding.bearing) {
+            Some(Bearing::Missed(shortfall, word)) => shortfall_text(*shortfall, word.as_deref()),
+            _ => "no rule matches".to_owned(),
+        },
+    })
+}
+
+/// How the segment came to match the rule, unless it did so word for word.
+pub(crate) fn bearing_text(bearing: &Bearing) -> Option<String> {
+    Some(match bearing {
+        Bearing::Respelled(Some(word)) => format!("matches through {}", quoted(word)),
+        Bearing::Respelled(None) => "matches in another spelling".to_owned(),
+        Bearing::Path(path) => format!("matches the path {}", quoted(path)),
+        Bearing::Possible(Some(word)) if word != "…" => {
+            format!("could match through {}", quoted(word))
+        }
+        Bearing::Possible(_) => "could match, since a word is only known when it runs".to_owned(),
+        Bearing::Missed(shortfall, word) => shortfall_text(*shortfall, word.as_deref()),
+        Bearing::Literal => return None,
+    })
+}
+
+fn shortfall_text(shortfall: Shortfall, word: Option<&str>) -> String {
+    let word =
+        word.filter(|&word| word != "…").map_or_else(|| "an unknown word".to_owned(), quoted);
+    match shortfall {
+        Shortfall::ProgramPath => {
+            format!("{word} is neither a listed path nor in a system directory")
+        }
+        Shortfall::Variable => format!("{word} sets a variable that is not known to be harmless"),
+        Shortfall::GlobalOption => format!("the option {word} is not known to be harmless"),
+        Shortfall::Excepted => format!("{word} is in the allow's `unless`"),
+        Shortfall::MaybeExcepted => format!("{word} could be in the allow's `unless`"),
+        Shortfall::Missing => {
+            "what the allow's `containing` asks for is not certainly there".to_owned()
+        }
+        Shortfall::NotListed => format!("{word} is not in the allow's `only`"),
+        Shortfall::TooManyOperands => {
+            "there may be more operands than the allow's `max_operands`".to_owned()
+        }
+        Shortfall::OutsideWorkspace => {
+            "the allow holds only while the working folder is in the workspace".to_owned()
+        }
+    }
+}

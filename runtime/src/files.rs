@@ -1,0 +1,105 @@
+//! Reading text files, and changing files so that no reader or crash meets half a change.
+
+use std::{
+    fs::{self, File, OpenOptions},
+    io::{self, Read, Write},
+    path::{Path, PathBuf},
+    sync::atomic::{AtomicU64, Ordering},
+};
+
+/// Who may read a file that is new. One that exists keeps its permissions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Readers {
+    /// Whoever the umask admits.
+    Usual,
+    /// Only the user.
+    Owner,
+}
+
+impl Readers {
+    /// Options that create a file for these readers.
+    pub fn options(self) -> OpenOptions {
+        let mut options = OpenOptions::new();
+        #[cfg(unix)]
+        if self == Self::Owner {
+            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        }
+        options
+    }
+}
+
+fn beside(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = std::ffi::OsString::from(".");
+    name.extend([path.file_name().unwrap_or_default(), suffix.as_ref()]);
+    path.with_file_name(name)
+}
+
+/// Renaming over a link would replace it, not what it leads to.
+fn real(path: &Path) -> PathBuf {
+    fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
+}
+
+/// Replaces the file at `path` in one step.
+pub fn write_atomically(path: &Path, bytes: &[u8], readers: Readers) -> io::Result<()> {
+    static DRAFTS: AtomicU64 = AtomicU64::new(0);
+    let existing = fs::metadata(path).ok();
+    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+        return fs::write(path, bytes);
+    }
+    let path = real(path);
+    let readers = if existing.is_some() { Readers::Owner } else { readers };
+    let (mut file, draft) = loop {
+        let number = DRAFTS.fetch_add(1, Ordering::Relaxed);
+        let draft = beside(&path, &format!(".{}-{number}.tmp", std::process::id()));
+        match readers.options().write(true).create_new(true).open(&draft) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+            file => break (file?, draft),
+        }
+    };
+    let mut fill = || {
+        existing.iter().try_for_each(|metadata| file.set_permissions(metadata.permissions()))?;
+        file.write_all(bytes)?;
+        file.sync_all()?;
+        fs::rename(&draft, &path)
+    };
+    fill().inspect_err(|_| _ = fs::remove_file(&draft))
+}
+
+/// Waits for the lock that guards `path`, and holds it until the result is dropped. The lock is a
+/// file of its own, since `path` itself gets replaced.
+pub fn lock_beside(path: &Path) -> io::Result<File> {
+    let lock = beside(&real(path), ".lock");
+    let file = Readers::Owner.options().write(true).create(true).truncate(false).open(lock)?;
+    file.lock()?;
+    Ok(file)
+}
+
+/// The largest text file that is read.
+pub const MAX_FILE_BYTES: u64 = 64 << 20;
+
+/// Reads a text file of at most [`MAX_FILE_BYTES`].
+pub fn read_text(path: &Path) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        return Err(io::Error::other(format!(
+            "it is over the size limit of {} MiB",
+            MAX_FILE_BYTES >> 20
+        )));
+    }
+    decode_text(&bytes)
+}
+
+/// UTF-8, or what a byte order mark says.
+pub fn decode_text(bytes: &[u8]) -> io::Result<String> {
+    match encoding_rs::UTF_8.decode(bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        (text, encoding, true) => {
+            let line = text.lines().take_while(|line| !line.contains('\u{fffd}')).count() + 1;
+            Err(io::Error::other(format!(
+                "line {line} is not valid {}; save the file as UTF-8",
+                encoding.name()
+            )))
+        }
+    }
+}

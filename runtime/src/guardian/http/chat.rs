@@ -1,0 +1,60 @@
+//! OpenAI Chat Completions.
+
+use serde_json::{Value, json};
+
+use super::{Dialect, call, items, refused, text, tool_choice, unfinished, usage};
+use crate::guardian::{Assessment, Config, Conversation, Fault, Turn};
+
+pub(super) const DIALECT: Dialect = Dialect { path: "/chat/completions", request, reply };
+
+fn request(config: &Config, conversation: &Conversation) -> Value {
+    let mut messages = vec![
+        json!({ "role": "system", "content": conversation.system }),
+        json!({ "role": "user", "content": conversation.case }),
+    ];
+    for (turn, results) in &conversation.rounds {
+        messages.push(turn.replay.clone());
+        messages.extend(turn.calls.iter().zip(results).map(
+            |(call, result)| json!({ "role": "tool", "tool_call_id": call.id, "content": result }),
+        ));
+    }
+    let format = json!({ "name": "assessment", "strict": true, "schema": Assessment::schema() });
+    let mut request = json!({
+        "model": config.model,
+        "messages": messages,
+        "max_completion_tokens": config.max_output_tokens,
+        "response_format": { "type": "json_schema", "json_schema": format },
+    });
+    if conversation.has_tool {
+        let function = json!({
+            "name": Conversation::TOOL,
+            "description": Conversation::TOOL_PURPOSE,
+            "parameters": Conversation::tool_schema(),
+            "strict": true,
+        });
+        request["tools"] = json!([{ "type": "function", "function": function }]);
+        request["tool_choice"] = tool_choice(conversation).into();
+    }
+    request
+}
+
+fn reply(reply: Value) -> Result<Turn, Fault> {
+    let choice = &reply["choices"][0];
+    let (message, end) = (&choice["message"], &choice["finish_reason"]);
+    if !text(&message["refusal"]).is_empty() {
+        return Err(refused());
+    } else if !matches!(text(end), "stop" | "tool_calls") {
+        return Err(unfinished(end));
+    }
+    let calls = items(&message["tool_calls"]);
+    Ok(Turn {
+        text: text(&message["content"]).to_owned(),
+        calls: calls
+            .map(|item| {
+                call(&item["id"], &item["function"]["name"], &item["function"]["arguments"])
+            })
+            .collect(),
+        replay: json!({ "role": "assistant", "content": message["content"], "tool_calls": message["tool_calls"] }),
+        usage: usage(&reply["usage"]["prompt_tokens"], &reply["usage"]["completion_tokens"]),
+    })
+}

@@ -1,0 +1,139 @@
+//! Running the reviewer's own commands.
+
+use std::{
+    io::{self, Read},
+    path::Path,
+    process::{Child, Command, Stdio},
+    time::{Duration, Instant},
+};
+
+use super::{Cancel, Investigation, cancel::Stopped, secrets::Guards};
+use crate::{Access, Context, Decision, Effect, path, word::ANY};
+
+/// Otherwise git may write its index, or fetch an object that it lacks.
+const ENVIRONMENT: [(&str, &str); 4] = [
+    ("GIT_OPTIONAL_LOCKS", "0"),
+    ("GIT_NO_LAZY_FETCH", "1"),
+    ("GIT_ALLOW_PROTOCOL", ""),
+    ("LC_ALL", "C.UTF-8"),
+];
+
+/// Refuses a script unless the first policy proves that it only reads, the second does not restrict
+/// it, and no guarded file is within its reach.
+pub(super) fn vet(script: &str, guards: &Guards<'_>) -> Result<(), String> {
+    let context = Context { traces: Some(Access::Read), ..guards.context.clone() };
+    let [review, own] = guards.stacks.map(|stack| stack.decide(script, &context));
+    if own.decision().restricts() {
+        return Err(own.reason());
+    } else if review.decision() != Decision::Allow {
+        return Err(review.reason());
+    } else if review.effect() != Effect::Read {
+        return Err("it does more than read.".to_owned());
+    }
+    for touch in review.memory.touches.iter().filter(|touch| touch.recursive || !touch.is_literal) {
+        let path = touch.path.as_deref().ok_or("it is not known which files it reads.")?;
+        // A wildcard may match a link, so all that is below its folder counts.
+        let known =
+            path.split(|&byte| byte == ANY || b"*?[".contains(&byte)).next().unwrap_or_default();
+        let folder = if touch.is_literal {
+            path
+        } else {
+            &known[..known.len() - path::basename(known).len()]
+        };
+        match guards.files_below(&path::to_native(folder)) {
+            (found, true) if found.is_empty() => {}
+            (found, _) if !found.is_empty() => {
+                return Err(
+                    "a protected file is below that folder. Name the files, or a narrower folder."
+                        .to_owned(),
+                );
+            }
+            _ => {
+                return Err("too many files are below that folder. Name a narrower one.".to_owned());
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The script's output and errors together, and how it ended.
+pub(super) fn run(
+    script: &str,
+    context: &Context,
+    caps: &Investigation,
+    deadline: Instant,
+    cancel: &Cancel,
+) -> io::Result<(String, String)> {
+    let (output, input) = io::pipe()?;
+    let mut child = {
+        let mut command = shell(script, context);
+        command.stdin(Stdio::null()).stdout(input.try_clone()?).stderr(input).spawn()?
+    };
+    let limit = caps.output_bytes;
+    let read = move || {
+        let mut bytes = Vec::new();
+        output.take(limit as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
+    };
+    let read =
+        cancel.wait_for(deadline.min(Instant::now() + Duration::from_secs_f64(caps.seconds)), read);
+    let status = stop(&mut child)?;
+    Ok(match read {
+        Err(Stopped::Deadline | Stopped::Cancelled | Stopped::Broken) => {
+            (String::new(), "it took too long, and was stopped".to_owned())
+        }
+        Ok(bytes) => {
+            let mut bytes = bytes?;
+            let is_cut = bytes.len() > limit;
+            if is_cut {
+                // Part of a line could be part of a secret.
+                bytes.truncate(memchr::memrchr(b'\n', &bytes[..limit]).unwrap_or(0));
+            }
+            let end = if is_cut {
+                format!("the output was cut at {limit} bytes")
+            } else {
+                status.to_string()
+            };
+            (String::from_utf8_lossy(&bytes).into_owned(), end)
+        }
+    })
+}
+
+fn shell(script: &str, context: &Context) -> Command {
+    // A program in the workspace is the agent's, whatever it is called.
+    let search = std::env::var_os("PATH").unwrap_or_default();
+    let is_trusted = |folder: &Path| {
+        folder.is_absolute()
+            && !(context.has_workspace() && folder.starts_with(context.workspace()))
+    };
+    let folders = std::env::split_paths(&search).filter(|folder| is_trusted(folder));
+    let folders = folders.chain(["/usr/bin".into(), "/bin".into()]);
+    let mut command = Command::new("bash");
+    command.args(["--noprofile", "--norc", "-c", "--", script]).current_dir(context.cwd());
+    command
+        .env_clear()
+        .envs(ENVIRONMENT)
+        .env("PATH", std::env::join_paths(folders).unwrap_or_default());
+    command.envs(context.anchors.home.as_deref().map(|home| ("HOME", path::to_native(home))));
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    command
+}
+
+/// Ends the script and all that it started. One that has closed its output gets a moment to exit.
+fn stop(child: &mut Child) -> io::Result<std::process::ExitStatus> {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
+        let (group, options) = (
+            Pid::from_child(child),
+            WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT,
+        );
+        for _ in (0..50).take_while(|_| matches!(waitid(WaitId::Pid(group), options), Ok(None))) {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        // The group may be empty already.
+        let _ = kill_process_group(group, Signal::KILL);
+    }
+    child.kill()?;
+    child.wait()
+}

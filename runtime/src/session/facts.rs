@@ -1,0 +1,283 @@
+//! What a request would do, and what the policy says of that. No layer's opinion is in here.
+
+use std::path::{Path, PathBuf};
+
+use super::{
+    Action, ApprovalKind, Command, Grant, Request, Session, digest::Digest, patch::FileEdit,
+};
+use crate::{
+    Access, Context, Decision, Effect, SegmentKind, Tool, Verdict, decide::Touch, network, path,
+};
+
+/// More files than this in one request are refused.
+const MAX_TARGETS: usize = 1000;
+
+/// A file that a request writes.
+#[derive(Clone, Debug)]
+pub(super) struct Target {
+    /// Its real path; `None` if the request does not say exactly.
+    pub path: Option<PathBuf>,
+    /// It is in a writable root.
+    pub is_inside: bool,
+    /// `None` if there is no such file.
+    pub content: Option<Digest>,
+    /// A rule restricts reading it.
+    pub is_secret: bool,
+}
+
+impl Target {
+    pub fn key(&self) -> Option<String> {
+        self.path.as_deref().map(key)
+    }
+}
+
+pub(super) fn key(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
+}
+
+#[derive(Debug)]
+pub(super) struct Facts {
+    pub kind: ApprovalKind,
+    /// A write that no rule decides counts as allowed here, and is left to the writable roots.
+    pub decision: Decision,
+    pub human_only: bool,
+    /// Why the decision is not `allow`.
+    pub reason: String,
+    /// It is not proved to only read.
+    pub is_change: bool,
+    pub is_test: bool,
+    pub is_secret: bool,
+    /// Some of it could not be read.
+    pub is_unreadable: bool,
+    pub targets: Vec<Target>,
+    /// The real path of the file that it shows.
+    pub shows: Option<PathBuf>,
+    /// The tool that it belongs to instead.
+    pub route: Option<Action>,
+}
+
+impl Facts {
+    fn new(kind: ApprovalKind, is_change: bool) -> Self {
+        Self {
+            kind,
+            decision: Decision::Allow,
+            human_only: false,
+            reason: String::new(),
+            is_change,
+            is_test: false,
+            is_secret: false,
+            is_unreadable: false,
+            targets: Vec::new(),
+            shows: None,
+            route: None,
+        }
+    }
+
+    /// Changes if any file that the request writes changes, or if a link leads elsewhere.
+    pub fn files(&self) -> Digest {
+        Digest::of(&Vec::from_iter(
+            self.targets.iter().map(|target| (target.key(), target.content)),
+        ))
+    }
+
+    fn restrict(&mut self, verdict: &Verdict<'_>) {
+        if verdict.decision().restricts() && verdict.decision() > self.decision {
+            (self.decision, self.reason) = (verdict.decision(), verdict.reason());
+        }
+        self.human_only |= verdict.human_only();
+    }
+}
+
+fn real_path(verdict: &Verdict<'_>) -> Option<PathBuf> {
+    verdict.memory.touches.first()?.path.as_deref().map(path::to_native)
+}
+
+impl Session {
+    /// The error says what is wrong with the request.
+    pub(super) fn facts(
+        &self,
+        request: &Request,
+        edits: &[FileEdit<'_>],
+        context: &Context,
+    ) -> Result<Facts, String> {
+        let asks = |kind, is_change| Facts {
+            decision: Decision::Unmatched,
+            ..Facts::new(kind, is_change)
+        };
+        let mut facts = match &request.action {
+            Action::Shell { command } => {
+                self.command_facts(command, ApprovalKind::Shell, context)?
+            }
+            Action::RunTest { command } => {
+                self.command_facts(command, ApprovalKind::Test, context)?
+            }
+            Action::ReadFile { path } => {
+                let verdict = self.decide_read(path, context)?;
+                let mut facts = Facts::new(ApprovalKind::Read, false);
+                facts.restrict(&verdict);
+                Facts {
+                    is_secret: verdict.decision().restricts(),
+                    shows: real_path(&verdict),
+                    ..facts
+                }
+            }
+            Action::WriteFile { .. } | Action::FilePatch { .. } | Action::ApplyPatch { .. } => {
+                self.edit_facts(edits, context)?
+            }
+            Action::Network { host, protocol } => {
+                network::normalize_host(host).map_err(|cause| format!("invalid host: {cause}."))?;
+                let (decision, reason) = network::explain(&self.stack, host, *protocol);
+                let rule = self.stack.decide_network(host, *protocol).1;
+                let human_only = rule.is_some_and(|rule| rule.human_only());
+                Facts { decision, reason, human_only, ..Facts::new(ApprovalKind::Network, false) }
+            }
+            Action::Skill { .. } => asks(ApprovalKind::SkillApproval, true),
+            Action::RequestPermissions { .. } => asks(ApprovalKind::RequestPermissions, true),
+            Action::McpElicitation { .. } => {
+                Facts { human_only: true, ..asks(ApprovalKind::McpElicitations, false) }
+            }
+        };
+        if !self.config.layers.policy {
+            let is_file = matches!(facts.kind, ApprovalKind::Edit | ApprovalKind::Read);
+            facts.decision = if is_file { Decision::Allow } else { Decision::Unmatched };
+            facts.reason = "no policy applies.".to_owned();
+        }
+        Ok(facts)
+    }
+
+    fn decide_read(&self, path: &str, context: &Context) -> Result<Verdict<'_>, String> {
+        if path.is_empty() || path.contains('\0') {
+            return Err("a path cannot be empty or hold a NUL.".to_owned());
+        }
+        let context = Context { traces: Some(Access::Read), ..context.clone() };
+        Ok(self.stack.decide_file(path, Access::Read, &context))
+    }
+
+    /// There is one target for each of the edits' paths, in their order.
+    fn edit_facts(&self, edits: &[FileEdit<'_>], context: &Context) -> Result<Facts, String> {
+        let mut facts = Facts::new(ApprovalKind::Edit, true);
+        for (count, path) in edits.iter().flat_map(FileEdit::paths).enumerate() {
+            if count == MAX_TARGETS {
+                return Err(format!("the patch is over the limit of {MAX_TARGETS} files."));
+            }
+            let reading = self.decide_read(path, context)?.decision();
+            let verdict = self.stack.decide_file(path, Access::Write, context);
+            facts.restrict(&verdict);
+            let touch = verdict.memory.touches.first().filter(|touch| touch.path.is_some());
+            let touch =
+                touch.ok_or_else(|| format!("the links in {path:?} cannot be followed."))?;
+            facts.targets.push(Target { is_secret: reading.restricts(), ..self.target(touch) });
+            // Its diff would show the content.
+            facts.is_secret |= reading.restricts();
+        }
+        facts.human_only |= facts.is_secret;
+        Ok(facts)
+    }
+
+    fn target(&self, touch: &Touch) -> Target {
+        let is_inside = touch.path.is_some()
+            && touch.path.iter().chain(&touch.entry).all(|path| self.roots.in_workspace(path));
+        let path = touch.path.as_deref().filter(|_| touch.is_literal).map(path::to_native);
+        Target {
+            is_inside,
+            content: path.as_deref().and_then(Digest::of_file),
+            path,
+            is_secret: false,
+        }
+    }
+
+    fn command_facts(
+        &self,
+        command: &Command,
+        kind: ApprovalKind,
+        context: &Context,
+    ) -> Result<Facts, String> {
+        let verdict = command.decide(&self.stack, context);
+        if verdict.segments().len() == 0 {
+            return Err("the command runs nothing.".to_owned());
+        }
+        let (routes, is_run_test) = (&verdict.memory.routes, kind == ApprovalKind::Test);
+        let only_reads = verdict.decision() == Decision::Allow && verdict.effect() == Effect::Read;
+        let mut facts = Facts::new(kind, !only_reads);
+        let mut tests = routes.iter().filter(|route| route.tool == Tool::RunTest).peekable();
+        let has_test = tests.peek().is_some();
+        let mut known = tests.filter(|route| route.is_proved).map(|route| route.segment).peekable();
+        for (position, segment) in verdict.segments().enumerate() {
+            let is_known_test = std::iter::from_fn(|| known.next_if_eq(&position)).count() > 0;
+            let is_left = segment.kind() == SegmentKind::Write
+                || is_known_test && is_run_test && self.config.layers.tool_routing;
+            if !is_left || segment.decision().restricts() {
+                facts.decision = facts.decision.max(segment.decision());
+            }
+            facts.is_unreadable |= matches!(segment.kind(), SegmentKind::Unreadable(_));
+        }
+        if facts.decision != Decision::Allow {
+            (facts.reason, facts.human_only) = (verdict.reason(), verdict.human_only());
+        }
+        facts.is_secret = verdict.may_expose_secrets();
+        facts.is_test = has_test || is_run_test && !only_reads;
+        let mut touches: Vec<&Touch> = verdict.memory.touches.iter().collect();
+        touches.sort_by_key(|touch| (&touch.path, &touch.entry, touch.is_literal));
+        touches.dedup_by_key(|touch| (&touch.path, &touch.entry, touch.is_literal));
+        if touches.len() > MAX_TARGETS && facts.decision != Decision::Forbidden {
+            return Err(format!("the command writes over the limit of {MAX_TARGETS} files."));
+        }
+        facts.targets = touches.iter().take(MAX_TARGETS).map(|touch| self.target(touch)).collect();
+        if has_test && !is_run_test {
+            facts.route = Some(Action::RunTest { command: command.clone() });
+        } else if let Some(file) = file_shown(&verdict).filter(|_| !is_run_test) {
+            let is_inside = self.roots.in_workspace(&file);
+            let file = path::to_native(&file);
+            facts.route = is_inside.then(|| Action::ReadFile { path: self.relative(&file) });
+            facts.shows = Some(file);
+        }
+        Ok(facts)
+    }
+
+    /// A real path as the model would give it.
+    pub(super) fn relative(&self, file: &Path) -> String {
+        let inside = file.strip_prefix(path::to_native(&self.roots.workspace)).ok();
+        // `~` at the start would mean home.
+        key(inside.filter(|rest| !rest.starts_with("~") && rest != &Path::new("")).unwrap_or(file))
+    }
+
+    /// What a rule would have to allow, if one can.
+    pub(super) fn grant(&self, request: &Request, context: &Context) -> Option<Grant> {
+        match &request.action {
+            Action::Shell { command } | Action::RunTest { command } => {
+                let verdict = command.decide(&self.stack, context);
+                let open =
+                    verdict.segments().filter(|segment| segment.decision() != Decision::Allow);
+                let commands =
+                    open.filter(|segment| segment.kind() != SegmentKind::Write).map(|segment| {
+                        let is_plain =
+                            segment.kind() == SegmentKind::Command && segment.is_literal();
+                        (is_plain && !segment.decision().restricts())
+                            .then(|| segment.words().collect())
+                    });
+                let commands: Vec<Vec<String>> = commands.collect::<Option<_>>()?;
+                (!commands.is_empty()).then_some(Grant::Commands(commands))
+            }
+            Action::Network { host, protocol } => {
+                let is_open = self.stack.decide_network(host, *protocol).0 == Decision::Unmatched;
+                let host = network::normalize_host(host).ok().filter(|_| is_open)?;
+                Some(Grant::Network { host, protocol: *protocol })
+            }
+            _ => None,
+        }
+    }
+}
+
+/// The real path of the file, if the script ends by showing one and otherwise only gets there.
+fn file_shown(verdict: &Verdict<'_>) -> Option<Vec<u8>> {
+    let routes = verdict.memory.routes.iter();
+    let route = routes.rev().find(|route| route.tool == Tool::ReadFile && route.is_proved)?;
+    let mut segments = verdict.segments();
+    let only_leads_there = segments.by_ref().take(route.segment).all(|segment| {
+        let is_cd = || segment.words().next().is_some_and(|program| program == "cd");
+        segment.kind() == SegmentKind::Command && (segment.exemption().is_some() || is_cd())
+    });
+    let reader = segments.next().filter(|reader| only_leads_there && reader.is_literal())?;
+    let file = reader.words().last().filter(|_| segments.next().is_none())?;
+    crate::symlinks::resolve(verdict.memory.tree.bytes(route.folder?), file.as_bytes())
+}

@@ -1,0 +1,187 @@
+//! The layers that a request passes before anyone is asked.
+
+use std::borrow::Cow;
+
+use super::{
+    Action, ApprovalKind, Mode, Request, Session, Stop,
+    facts::{Facts, Target},
+    patch::{self, FileEdit, Outcome},
+};
+use crate::{Context, Decision, explain::quoted, printable};
+
+/// Why a request goes no further.
+#[derive(Debug)]
+pub(super) enum Refusal {
+    Denied(Stop, String),
+    Failed(String),
+    Repair(String, Option<Request>),
+}
+
+/// A request that has passed layers 1 to 5.
+#[derive(Debug)]
+pub(super) struct Examined {
+    pub facts: Facts,
+    /// What an edit makes of each file, if that is known.
+    pub outcomes: Vec<Outcome>,
+}
+
+/// Whether mistakes that the model can mend are looked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Look {
+    First,
+    /// The request has passed once, and its approval has come.
+    Again,
+}
+
+impl Session {
+    /// The request's context. Most requests name no folder, and need no copy.
+    pub(super) fn context_of(&self, request: &Request) -> Cow<'_, Context> {
+        let Some(cwd) = &request.cwd else { return Cow::Borrowed(&self.context) };
+        // The system follows a link before the `..` after it.
+        let cwd = self.context.locate(cwd);
+        let climbs = cwd.components().any(|name| name == std::path::Component::ParentDir);
+        let cwd = climbs.then(|| cwd.canonicalize().ok()).flatten().unwrap_or(cwd);
+        self.context.clone().with_cwd(cwd).map_or(Cow::Borrowed(&self.context), Cow::Owned)
+    }
+
+    pub(super) fn is_planning(&self) -> bool {
+        self.config.layers.plan_mode && !self.state.is_plan_approved
+    }
+
+    pub(super) fn examine(&self, request: &Request, look: Look) -> Result<Examined, Refusal> {
+        let (layers, context) = (self.config.layers, self.context_of(request));
+        if self.is_planning() && request.action.is_file_edit() {
+            return Err(in_plan_mode(""));
+        }
+        if request.cwd.as_ref().is_some_and(|cwd| cwd.as_os_str().as_encoded_bytes().contains(&0)) {
+            return Err(Refusal::Failed("a folder's name cannot hold a NUL.".to_owned()));
+        }
+        let edits = request.action.edits().map_err(|error| Refusal::Failed(error.to_string()))?;
+        let facts = self.facts(request, &edits, &context).map_err(Refusal::Failed)?;
+        if self.is_planning() && facts.is_change {
+            return Err(in_plan_mode(&facts.reason));
+        }
+        // No repair would help, so the model hears of this first.
+        if facts.decision == Decision::Forbidden {
+            return Err(Refusal::Denied(Stop::Policy, facts.reason));
+        }
+        // Whether a patch applies tells what the file holds.
+        if look == Look::First && layers.policy && !edits.iter().all(FileEdit::is_blind) {
+            self.require_reads(facts.targets.iter().filter(|target| target.is_secret))?;
+        }
+        let outcomes = match patch::apply(&edits, &facts.targets, &context) {
+            Ok(outcomes) => outcomes,
+            Err(error) if layers.request_contract => {
+                return Err(Refusal::Failed(error.to_string()));
+            }
+            Err(_) => Vec::new(),
+        };
+        if look == Look::First {
+            let is_patch = !matches!(request.action, Action::WriteFile { .. });
+            let is_idle = !outcomes.is_empty() && outcomes.iter().all(Outcome::is_unchanged);
+            if layers.request_contract && is_patch && is_idle {
+                let reason = "the patch changes nothing: its new text equals the old. Send the change that you mean.";
+                return Err(Refusal::Repair(reason.to_owned(), None));
+            }
+            if layers.read_before_edit {
+                self.require_reads(facts.targets.iter())?;
+            }
+            if let Some(action) = facts.route.as_ref().filter(|_| layers.tool_routing) {
+                let reason = format!("use the {} tool for this, not the shell.", action.tool());
+                let retry = match action {
+                    Action::RunTest { .. } => Request { action: action.clone(), ..request.clone() },
+                    _ => action.clone().into(),
+                };
+                return Err(Refusal::Repair(reason, Some(retry)));
+            }
+        }
+        Ok(Examined { facts, outcomes })
+    }
+
+    fn require_reads<'a>(&self, targets: impl Iterator<Item = &'a Target>) -> Result<(), Refusal> {
+        for target in targets.filter(|target| target.content.is_some()) {
+            let (Some(file), Some(key)) = (&target.path, target.key()) else { continue };
+            let fault = match self.state.recent_read(&key, self.config.read_lifetime) {
+                seen if seen == target.content => continue,
+                Some(_) => "has changed since it was read",
+                None => "has not been read recently",
+            };
+            let path = self.relative(file);
+            let reason = format!("{} {fault}. Read it, then edit it.", printable(&quoted(&path)));
+            return Err(Refusal::Repair(reason, Some(Action::ReadFile { path }.into())));
+        }
+        Ok(())
+    }
+
+    /// Layer 6: the approval that the request needs and why, if it needs one.
+    pub(super) fn approval_needed(
+        &self,
+        request: &Request,
+        facts: &Facts,
+    ) -> Result<Option<(ApprovalKind, String)>, Refusal> {
+        let (config, kind) = (&self.config, facts.kind);
+        let (switches, has_mode) = (config.granular, config.layers.approval_mode);
+        let is_untrusted = has_mode && config.approval == Mode::Untrusted;
+        let is_command = matches!(kind, ApprovalKind::Shell | ApprovalKind::Test);
+        let is_sandboxed = is_command && config.sandbox && !is_untrusted && !facts.is_unreadable;
+        let is_unknown_test = kind == ApprovalKind::Test && config.layers.tool_routing;
+        let outside = facts.targets.iter().find(|target| !target.is_inside && config.layers.policy);
+        let sandbox = ("sandbox_approval", switches.sandbox_approval);
+        let mut asks = Vec::new();
+        let mut ask = |kind, switch, reason: &str| asks.push((kind, switch, reason.to_owned()));
+        if request.escalate && has_mode {
+            ask(ApprovalKind::SandboxApproval, sandbox, "it asks to leave the sandbox.");
+        }
+        match (facts.decision, kind) {
+            (Decision::Allow, _) => {}
+            (Decision::Prompt | Decision::Forbidden, _) => {
+                ask(kind, ("rules", switches.rules), &facts.reason)
+            }
+            (_, ApprovalKind::SkillApproval) => {
+                ask(kind, ("skill_approval", switches.skill_approval), "it runs a skill's script.")
+            }
+            (_, ApprovalKind::RequestPermissions) => {
+                let switch = ("request_permissions", switches.request_permissions);
+                ask(kind, switch, "it asks for wider permissions.")
+            }
+            (_, ApprovalKind::McpElicitations) => {
+                let switch = ("mcp_elicitations", switches.mcp_elicitations);
+                ask(kind, switch, "an MCP server has a question for the user.")
+            }
+            _ if is_unknown_test || has_mode && !is_sandboxed => ask(kind, sandbox, &facts.reason),
+            _ => {}
+        }
+        if let Some(target) = outside {
+            let reason = match target.key() {
+                Some(path) => {
+                    format!("{} is outside the writable roots.", printable(&quoted(&path)))
+                }
+                None => "it writes a file that may be outside the writable roots.".to_owned(),
+            };
+            ask(ApprovalKind::Edit, sandbox, &reason);
+        } else if is_untrusted && !facts.targets.is_empty() {
+            ask(ApprovalKind::Edit, sandbox, "it changes files.");
+        }
+        let Some(&(kind, ..)) = asks.first() else { return Ok(None) };
+        let closed = asks.iter().map(|&(_, switch, _)| switch).find(|&(_, is_open)| !is_open);
+        let reasons = asks.into_iter().map(|(.., reason)| reason);
+        let reason = reasons.reduce(|first, next| first + " Also, " + &next).unwrap_or_default();
+        let cause = match (config.approval, closed) {
+            (Mode::Never, _) if has_mode => "the approval mode is `never`".to_owned(),
+            (Mode::Granular, Some((name, _))) if has_mode => format!("`{name}` is off"),
+            _ => return Ok(Some((kind, reason))),
+        };
+        Err(unaskable(&reason, &cause))
+    }
+}
+
+pub(super) fn unaskable(reason: &str, cause: &str) -> Refusal {
+    Refusal::Denied(Stop::ApprovalMode, format!("{reason} That needs approval, and {cause}."))
+}
+
+fn in_plan_mode(detail: &str) -> Refusal {
+    let reason = format!(
+        "the session is in plan mode, where only reading proceeds until the user approves the plan. {detail}"
+    );
+    Refusal::Denied(Stop::PlanMode, reason.trim_end().to_owned())
+}

@@ -1,0 +1,174 @@
+//! The session layer: from a model's tool request to proceed, ask, repair or stop.
+//!
+//! A session decides and records. The host executes, and reports back.
+//!
+//! ```
+//! use execgate_runtime::session::{Action, Config, Session, Status};
+//! use execgate_runtime::{Context, Policy, Profile};
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let policy = Policy::builtin(Profile::Session)?;
+//! let mut session = Session::new(policy, Context::new("/srv/app")?, Config::default())?;
+//!
+//! let reply = session.request(&Action::Shell { command: "git status".into() }.into());
+//! assert_eq!(reply.status, Status::Proceed);
+//! session.result(reply.id, true, "nothing to commit")?;
+//!
+//! // A session starts in plan mode.
+//! let reply = session.request(&Action::Shell { command: "ls > files".into() }.into());
+//! assert_eq!(reply.status, Status::Denied);
+//! # Ok(()) }
+//! ```
+
+mod approval;
+mod config;
+mod digest;
+mod error;
+mod facts;
+mod instructions;
+mod layers;
+mod patch;
+mod progress;
+mod protocol;
+mod reply;
+mod request;
+mod review;
+mod state;
+mod store;
+mod timeline;
+
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
+
+pub use config::{Config, Granular, Layers, Mode};
+pub use error::Error;
+pub use patch::PatchError;
+pub use protocol::{Answer, Op};
+pub use reply::{ApprovalKind, Change, Grant, Reply, RequestId, Scope, Status, Stop};
+pub use request::{Action, Command, Request};
+pub use review::{Review, Reviewed, Step};
+pub use store::STATE_FORMAT;
+pub use timeline::{Approval, Event, EventKind, Timeline, ToolResult};
+
+use crate::{
+    Access, Context, RelativePath, Stack,
+    context::Anchors,
+    guardian::{Guardian, Role},
+};
+use state::State;
+
+/// One agent's conversation with one workspace.
+#[derive(Debug)]
+pub struct Session {
+    stack: Stack,
+    context: Context,
+    /// The writable roots, with links resolved.
+    roots: Anchors,
+    config: Config,
+    guardian: Option<Guardian>,
+    state: State,
+    /// What each state file held when this session last read or wrote it.
+    seen: HashMap<PathBuf, digest::Digest>,
+}
+
+impl From<RelativePath> for Error {
+    fn from(error: RelativePath) -> Self {
+        Self::Config(error.to_string())
+    }
+}
+
+impl Session {
+    /// Starts a session, in plan mode.
+    pub fn new(
+        policy: impl Into<Stack>,
+        mut context: Context,
+        config: Config,
+    ) -> Result<Self, Error> {
+        (context.protects_git, context.traces) = (true, Some(Access::Write));
+        for root in
+            config.writable_roots.iter().map(|root| context.locate(root)).collect::<Vec<_>>()
+        {
+            context = context.with_writable_root(root)?;
+        }
+        let roots = context.anchors.resolved();
+        if !roots.roots.iter().all(|root| roots.can_be_workspace(root)) {
+            return Err(Error::Config("home and / cannot be writable roots".to_owned()));
+        }
+        let guardian = config.guardian.clone().map(Guardian::connect).transpose();
+        let mut state = State::default();
+        state.workspace = facts::key(&crate::path::to_native(&roots.workspace));
+        let mut session = Self {
+            stack: policy.into(),
+            context,
+            roots,
+            guardian: guardian.map_err(|error| Error::Config(error.to_string()))?,
+            config,
+            state,
+            seen: HashMap::new(),
+        };
+        session.config.protected.clone().iter().try_for_each(|path| session.protect(path))?;
+        Ok(session)
+    }
+
+    /// Lets `guardian` answer prompts, in place of any that the configuration names.
+    pub fn with_guardian(self, guardian: Guardian) -> Self {
+        Self { guardian: Some(guardian), ..self }
+    }
+
+    /// Replaces the policy, as after saving a rule.
+    pub fn set_policy(&mut self, policy: impl Into<Stack>) {
+        self.stack = policy.into();
+    }
+
+    /// Denies every write to a file or into a folder.
+    pub fn protect(&mut self, path: impl AsRef<Path>) -> Result<(), Error> {
+        self.context = self.context.clone().with_protected(self.context.locate(path))?;
+        Ok(())
+    }
+
+    /// Records what the user said, which starts a turn.
+    pub fn user_message(&mut self, text: &str) {
+        self.state.events.add(EventKind::UserMessage, None, &[text]);
+        self.transcribe(Role::User, text);
+        self.state.repairs.clear();
+        self.state.breakers.start_turn();
+        if let Some(pending) = &mut self.state.pending {
+            pending.is_in_review = false;
+        }
+    }
+
+    /// Records what the model said.
+    pub fn assistant_message(&mut self, text: &str) {
+        self.state.events.add(EventKind::AssistantMessage, None, &[text]);
+        self.transcribe(Role::Assistant, text);
+    }
+
+    /// Enters plan mode. An approval that was pending belongs to the last task, and is cancelled.
+    pub fn begin_task(&mut self) {
+        self.cancel(None);
+        self.state.is_plan_approved = false;
+        self.state.repairs.clear();
+        self.state.denials.clear();
+        self.state.events.add(EventKind::TaskBegun, None, &[]);
+    }
+
+    /// Leaves plan mode.
+    pub fn approve_plan(&mut self) {
+        self.state.is_plan_approved = true;
+        self.state.events.add(EventKind::PlanApproved, None, &[]);
+    }
+
+    /// The events whose numbers are above `after`, and where the session stands.
+    pub fn timeline(&self, after: u64) -> Timeline {
+        let state = &self.state;
+        Timeline {
+            events: state.events.after(after),
+            plan_mode: self.is_planning(),
+            pending: state.pending.as_ref().map(|pending| pending.approval.clone()),
+            latest_result: state.latest_result.clone(),
+            tests_passed_since_edit: state.passed_test.is_some_and(|test| test > state.last_edit),
+        }
+    }
+}

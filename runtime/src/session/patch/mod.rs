@@ -1,0 +1,152 @@
+//! Edits to files: reading the formats that models write them in, and working out their result.
+
+mod codex;
+mod hunks;
+mod outcome;
+mod snippet;
+mod unified;
+
+use std::{borrow::Cow, fmt};
+
+pub(super) use outcome::{Outcome, apply, diff};
+
+use super::Action;
+
+/// The longest patch, and the longest file that can be patched.
+const MAX_TEXT_LEN: usize = 32 << 20;
+
+/// Why a patch cannot be read or does not apply.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PatchError(String);
+
+impl fmt::Display for PatchError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&crate::printable(&self.0))
+    }
+}
+
+impl std::error::Error for PatchError {}
+
+impl PatchError {
+    /// `index` counts the patch's lines from 0.
+    fn at(index: usize, cause: impl fmt::Display) -> Self {
+        Self(format!("line {} of the patch: {cause}.", index + 1))
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct FileEdit<'a> {
+    path: Cow<'a, str>,
+    operation: Operation<'a>,
+}
+
+#[derive(Debug)]
+enum Operation<'a> {
+    Write(Cow<'a, str>),
+    Delete,
+    Replace { old: &'a str, new: &'a str, all: bool },
+    Update { hunks: Vec<Hunk<'a>>, move_to: Option<Cow<'a, str>> },
+}
+
+#[derive(Debug, Default)]
+struct Hunk<'a> {
+    place: Place<'a>,
+    lines: Vec<(Mark, &'a str)>,
+    /// It must reach the end of the file.
+    is_at_end: bool,
+    /// Whether the file ends in a newline afterwards, if the patch says.
+    final_newline: Option<bool>,
+}
+
+/// How a hunk says where it belongs.
+#[derive(Debug)]
+enum Place<'a> {
+    /// At the first match after these lines, each after the one before.
+    After(Vec<&'a str>),
+    /// At the match nearest to this line, counted from 0.
+    Near(usize),
+}
+
+impl Default for Place<'_> {
+    fn default() -> Self {
+        Self::After(Vec::new())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Mark {
+    Keep,
+    Remove,
+    Add,
+}
+
+/// A line of a hunk. Editors strip the space from an empty one.
+fn marked(line: &str) -> Option<(Mark, &str)> {
+    match line.as_bytes().first() {
+        None => Some((Mark::Keep, "")),
+        Some(b' ') => Some((Mark::Keep, &line[1..])),
+        Some(b'-') => Some((Mark::Remove, &line[1..])),
+        Some(b'+') => Some((Mark::Add, &line[1..])),
+        Some(_) => None,
+    }
+}
+
+impl FileEdit<'_> {
+    /// The file, and where it moves to.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        let move_to = match &self.operation {
+            Operation::Update { move_to, .. } => move_to.as_deref(),
+            _ => None,
+        };
+        [&*self.path].into_iter().chain(move_to)
+    }
+
+    /// Whether it works whatever the file holds, and passes none of that on.
+    pub fn is_blind(&self) -> bool {
+        matches!(self.operation, Operation::Write(_) | Operation::Delete)
+    }
+}
+
+impl Action {
+    /// Whether this is `write_file`, `file_patch` or `apply_patch`.
+    pub fn is_file_edit(&self) -> bool {
+        matches!(self, Self::WriteFile { .. } | Self::FilePatch { .. } | Self::ApplyPatch { .. })
+    }
+
+    /// Every path that a file tool creates, changes, deletes or moves to, as the request gives it.
+    pub fn paths_written(&self) -> Result<Vec<String>, PatchError> {
+        Ok(self.edits()?.iter().flat_map(FileEdit::paths).map(str::to_owned).collect())
+    }
+
+    pub(super) fn edits(&self) -> Result<Vec<FileEdit<'_>>, PatchError> {
+        let (path, operation) = match self {
+            Self::WriteFile { path, content } => (path, Operation::Write(content.into())),
+            Self::FilePatch { path, old, new, replace_all } => {
+                (path, Operation::Replace { old, new, all: *replace_all })
+            }
+            Self::ApplyPatch { patch } => return parse(patch),
+            _ => return Ok(Vec::new()),
+        };
+        Ok(vec![FileEdit { path: path.into(), operation }])
+    }
+}
+
+fn parse(patch: &str) -> Result<Vec<FileEdit<'_>>, PatchError> {
+    if patch.len() > MAX_TEXT_LEN {
+        return Err(PatchError(format!(
+            "the patch is over the limit of {} MiB.",
+            MAX_TEXT_LEN >> 20
+        )));
+    }
+    let lines: Vec<&str> = patch.trim_start_matches('\u{feff}').lines().collect();
+    let edits = match codex::body(&lines)? {
+        Some(body) => codex::parse(&lines, body)?,
+        None => unified::parse(&lines)?,
+    };
+    if edits.is_empty() {
+        let expected =
+            "expected sections between `*** Begin Patch` and `*** End Patch`, or a unified diff";
+        return Err(PatchError(format!("the patch changes no file: {expected}.")));
+    }
+    Ok(edits)
+}

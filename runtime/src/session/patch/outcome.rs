@@ -1,0 +1,185 @@
+//! What edits make of the files on disk, worked out without changing any.
+
+use std::{
+    fs,
+    io::{self, Read},
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use super::{FileEdit, MAX_TEXT_LEN, Operation, PatchError, hunks, snippet};
+use crate::{
+    Context,
+    explain::quoted,
+    printable,
+    session::{Change, digest::Digest, facts::Target},
+};
+
+/// After this long a diff is still right, but no longer the shortest.
+const DIFF_TIME: Duration = Duration::from_millis(500);
+
+/// One request holds no more than this of the files that it changes.
+const MAX_HELD_BYTES: usize = 8 * MAX_TEXT_LEN;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Content {
+    Missing,
+    Text(String),
+    /// There is a file, but this keeps it from being patched.
+    Opaque(String),
+}
+
+impl Content {
+    fn read(path: &Path) -> Result<Self, String> {
+        match fs::metadata(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Self::Missing),
+            Err(error) => return Err(error.to_string()),
+            Ok(metadata) if !metadata.is_file() => return Err("it is no regular file".to_owned()),
+            Ok(_) => {}
+        }
+        let mut bytes = Vec::new();
+        let read = fs::File::open(path)
+            .and_then(|file| file.take(MAX_TEXT_LEN as u64 + 1).read_to_end(&mut bytes));
+        Ok(match (read, String::from_utf8(bytes)) {
+            (Err(error), _) => Self::Opaque(error.to_string()),
+            (Ok(len), _) if len > MAX_TEXT_LEN => {
+                Self::Opaque(format!("it is over the limit of {} MiB", MAX_TEXT_LEN >> 20))
+            }
+            (_, Ok(text)) => Self::Text(text),
+            (_, Err(_)) => Self::Opaque("it is not UTF-8 text".to_owned()),
+        })
+    }
+
+    fn text(&self) -> Option<&str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+
+    /// Changes the text after any byte order mark.
+    fn patched(&self, change: impl FnOnce(&str) -> Result<String, String>) -> Result<Self, String> {
+        match self {
+            Self::Missing => Err("there is no such file".to_owned()),
+            Self::Opaque(cause) => Err(cause.clone()),
+            Self::Text(text) => Ok(Self::Text(match text.strip_prefix('\u{feff}') {
+                Some(body) => format!("\u{feff}{}", change(body)?),
+                None => change(text)?,
+            })),
+        }
+    }
+}
+
+/// One file, before and after.
+#[derive(Debug)]
+pub(in crate::session) struct Outcome {
+    /// Deleting a link deletes the link, so the host gets the path as it was named.
+    named: PathBuf,
+    pub real: PathBuf,
+    before: Content,
+    after: Content,
+}
+
+impl Outcome {
+    pub fn is_unchanged(&self) -> bool {
+        self.before == self.after
+    }
+
+    /// Of the content before and after: the two that the agent knows.
+    pub fn digests(&self) -> Vec<Digest> {
+        let digest =
+            |content: &Content| Digest::of_bytes(content.text().unwrap_or_default().as_bytes());
+        vec![digest(&self.before), digest(&self.after)]
+    }
+
+    pub fn into_change(self) -> Change {
+        let content = if let Content::Text(text) = self.after { Some(text) } else { None };
+        Change { path: self.named, content }
+    }
+}
+
+/// `targets` has one entry for each of the edits' paths, in their order.
+pub(in crate::session) fn apply(
+    edits: &[FileEdit<'_>],
+    targets: &[Target],
+    context: &Context,
+) -> Result<Vec<Outcome>, PatchError> {
+    let (mut outcomes, mut targets, mut held) = (Vec::<Outcome>::new(), targets.iter(), 0);
+    for edit in edits {
+        let fail =
+            |cause: String| PatchError(format!("cannot edit {}: {cause}.", quoted(&edit.path)));
+        let mut open = |path: &str| {
+            let real = targets.next().and_then(|target| target.path.clone()).unwrap_or_default();
+            if let Some(position) = outcomes.iter().position(|outcome| outcome.real == real) {
+                return Ok(position);
+            }
+            let before = Content::read(&real)?;
+            outcomes.push(Outcome {
+                named: context.locate(path),
+                real,
+                after: before.clone(),
+                before,
+            });
+            Ok(outcomes.len() - 1)
+        };
+        let files: Vec<usize> =
+            edit.paths().map(&mut open).collect::<Result<_, _>>().map_err(fail)?;
+        let (Some(&source), Some(&destination)) = (files.first(), files.last()) else { continue };
+        let old = std::mem::replace(&mut outcomes[source].after, Content::Missing);
+        let new = match &edit.operation {
+            Operation::Write(text) => Ok(Content::Text(text.clone().into_owned())),
+            Operation::Delete if old == Content::Missing => Err("there is no such file".to_owned()),
+            Operation::Delete => Ok(Content::Missing),
+            Operation::Replace { old: "", new, .. } if old == Content::Missing => {
+                Ok(Content::Text((*new).to_owned()))
+            }
+            Operation::Replace { old: from, new, all } => {
+                old.patched(|text| snippet::replace(text, from, new, *all))
+            }
+            Operation::Update { hunks, .. } => old.patched(|text| hunks::apply(text, hunks)),
+        };
+        outcomes[destination].after = new.map_err(fail)?;
+        held += [&old, &outcomes[destination].after]
+            .iter()
+            .filter_map(|content| content.text())
+            .map(str::len)
+            .sum::<usize>();
+        if held > MAX_HELD_BYTES {
+            return Err(fail(format!(
+                "the files are over the limit of {} MiB in all",
+                MAX_HELD_BYTES >> 20
+            )));
+        }
+    }
+    Ok(outcomes)
+}
+
+/// The unified diff, with each file under the name that `name` gives its real path.
+pub(in crate::session) fn diff(
+    outcomes: &[Outcome],
+    name: impl Fn(&Path) -> String,
+) -> Option<String> {
+    let deadline = std::time::Instant::now() + DIFF_TIME;
+    let one = |outcome: &Outcome| {
+        let name = printable(&name(&outcome.real)).into_owned();
+        let label = |content: &Content, side| match content {
+            Content::Missing => "/dev/null".to_owned(),
+            _ if name.starts_with('/') => name.clone(),
+            _ => format!("{side}/{name}"),
+        };
+        let [before, after] =
+            [&outcome.before, &outcome.after].map(|content| content.text().unwrap_or_default());
+        let hunks = similar::TextDiff::configure()
+            .deadline(deadline)
+            .diff_lines(before, after)
+            .unified_diff()
+            .to_string();
+        let remark = match &outcome.before {
+            Content::Opaque(cause) => format!("The old content of {name} is not shown: {cause}.\n"),
+            _ => String::new(),
+        };
+        format!(
+            "{remark}--- {}\n+++ {}\n{hunks}",
+            label(&outcome.before, "a"),
+            label(&outcome.after, "b")
+        )
+    };
+    (!outcomes.is_empty()).then(|| outcomes.iter().map(one).collect())
+}

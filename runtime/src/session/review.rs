@@ -1,0 +1,228 @@
+//! Guardian's place in a session: between the approval mode and the person.
+
+use super::{
+    Action, Approval, Error, EventKind, Mode, Reply, Request, RequestId, Session, Status, Stop,
+    digest::Digest,
+    facts::Facts,
+    state::{Denial, Pending},
+};
+use crate::{
+    Access, Context, Stack,
+    explain::quoted,
+    guardian::{Cancel, Case, Guardian, OnDenial, Report, ReviewStatus, Role, Transcript},
+    printable,
+};
+
+/// How far [`Session::start`] got.
+#[derive(Debug)]
+pub enum Step {
+    /// It has the reply.
+    Done(Box<Reply>),
+    /// Guardian has to look. Run this, and give its outcome to [`Session::finish`].
+    Review(Box<Review>),
+}
+
+/// A review that needs no access to its session, so that any thread can run it.
+#[derive(Debug)]
+pub struct Review {
+    approval: Approval,
+    guardian: Guardian,
+    case: Case,
+}
+
+/// A review that has ended.
+#[derive(Debug)]
+pub struct Reviewed {
+    id: RequestId,
+    report: Report,
+}
+
+impl Review {
+    /// The request under review.
+    pub fn id(&self) -> RequestId {
+        self.approval.id
+    }
+
+    /// Blocks until the model answers, the deadline passes, or `cancel` is set.
+    pub fn run(self, cancel: &Cancel) -> Reviewed {
+        Reviewed { id: self.id(), report: self.guardian.review(&self.case, cancel) }
+    }
+}
+
+impl Request {
+    /// The request as Guardian is shown it. `reason` says why it needs approval.
+    pub fn case(
+        &self,
+        transcript: Transcript,
+        reason: &str,
+        stack: &Stack,
+        context: &Context,
+    ) -> Case {
+        Case {
+            transcript,
+            action: serde_json::to_value(self).unwrap_or_default(),
+            reason: reason.to_owned(),
+            verdicts: self.verdicts(stack, context),
+            stack: stack.clone(),
+            context: context.clone(),
+        }
+    }
+
+    /// The policy's verdicts as JSON: one for a command, and one for each file.
+    fn verdicts(&self, stack: &Stack, context: &Context) -> Vec<serde_json::Value> {
+        let json = |verdict| serde_json::to_value(verdict).unwrap_or_default();
+        match &self.action {
+            Action::Shell { command } | Action::RunTest { command } => {
+                vec![json(command.decide(stack, context))]
+            }
+            Action::ReadFile { path } => vec![json(stack.decide_file(path, Access::Read, context))],
+            action => {
+                let paths = action.paths_written().unwrap_or_default();
+                paths
+                    .iter()
+                    .map(|path| json(stack.decide_file(path, Access::Write, context)))
+                    .collect()
+            }
+        }
+    }
+
+    /// Names this exact action. The model's reason for it may differ from one try to the next.
+    pub(super) fn exact(&self, context: &Context) -> Digest {
+        Digest::of(&(&self.action, &context.cwd, self.escalate))
+    }
+}
+
+impl Session {
+    /// Asks Guardian where it may answer, and a person otherwise.
+    pub(super) fn seek_approval(&mut self, mut pending: Pending, facts: &Facts) -> Step {
+        let may_review = matches!(self.config.approval, Mode::OnRequest | Mode::Granular);
+        let Some(guardian) = self.guardian.clone().filter(|_| may_review && !facts.human_only)
+        else {
+            return Step::Done(Box::new(self.ask(pending)));
+        };
+        if let Some(report) = self.state.breakers.skipped_review() {
+            return Step::Done(Box::new(self.conclude(pending, report)));
+        }
+        let (approval, request) = (pending.approval.clone(), &pending.request);
+        let transcript = self.state.transcript.clone();
+        let case =
+            request.case(transcript, &approval.reason, &self.stack, &self.context_of(request));
+        self.state.events.add(EventKind::GuardianReview, Some(approval.id), &[]).status =
+            Some(ReviewStatus::InProgress);
+        pending.is_in_review = true;
+        self.state.pending = Some(pending);
+        Step::Review(Box::new(Review { approval, guardian, case }))
+    }
+
+    /// Gives the reply to a request that Guardian has reviewed.
+    pub fn finish(&mut self, Reviewed { id, mut report }: Reviewed) -> Reply {
+        if let Some(guardian) = &self.guardian {
+            self.state.breakers.note_health(&report, guardian.config());
+        }
+        let pending = self.take_pending(id).filter(|_| report.status != ReviewStatus::Aborted);
+        let Some(pending) = pending else {
+            report.abort("it was cancelled");
+            self.note_review(id, &report);
+            let reason = "it was cancelled during its review.".to_owned();
+            let reply = self.reject(id, EventKind::ApprovalCancelled, Stop::Cancelled, reason);
+            return Reply { review: Some(report), ..reply };
+        };
+        if !pending.is_in_review {
+            report.abort("the user wrote again in the meantime");
+        }
+        self.conclude(pending, report)
+    }
+
+    fn note_review(&mut self, id: RequestId, report: &Report) {
+        let event = self.state.events.add(EventKind::GuardianReview, Some(id), &[&report.reason]);
+        event.status = Some(report.status);
+    }
+
+    fn conclude(&mut self, mut pending: Pending, report: Report) -> Reply {
+        let (id, said) = (pending.approval.id, report.summary());
+        self.note_review(id, &report);
+        let config = self.guardian.as_ref().map(Guardian::config);
+        let config = config.filter(|config| config.on_denial == OnDenial::Agent);
+        let trips =
+            config.is_some_and(|config| self.state.breakers.note_verdict(report.status, config));
+        let reply = match report.status {
+            ReviewStatus::Approved => match self.still_as_approved(&pending) {
+                Ok(examined) => self.proceed(id, &pending.request, examined, &said),
+                Err(void) => *void,
+            },
+            ReviewStatus::Denied if config.is_some() => self.deny(&pending, &said, trips),
+            _ => {
+                pending.approval.reason = format!("{} {said}", pending.approval.reason);
+                self.ask(pending)
+            }
+        };
+        Reply { review: Some(report), ..reply }
+    }
+
+    fn deny(
+        &mut self,
+        Pending { approval, request, .. }: &Pending,
+        said: &str,
+        trips: bool,
+    ) -> Reply {
+        let (id, action) = (approval.id, request.exact(&self.context_of(request)));
+        let subject = format!("{} {}", request.action.tool(), quoted(&request.action.subject()));
+        self.state.add_denial(Denial { id, action, subject, is_overridden: false });
+        let reason = format!("{said} {}", crate::guardian::advice_after_denial(trips));
+        self.state.events.add(EventKind::ToolDenied, Some(id), &[&reason]);
+        if trips {
+            self.state.events.add(EventKind::CircuitBreaker, Some(id), &[]);
+        }
+        let stop = if trips { Stop::CircuitBreaker } else { Stop::Guardian };
+        Reply::new(id, Status::Denied, reason, Some(stop))
+    }
+
+    /// Lets the exact action that Guardian denied proceed once, when it is next requested. Gives
+    /// a note that tells the model so.
+    pub fn override_denial(&mut self, id: RequestId) -> Result<String, Error> {
+        let mut denials = self.state.denials.iter_mut();
+        let denial = denials.find(|denial| denial.id == id && !denial.is_overridden);
+        let denial = denial.ok_or(Error::NotDenied(id))?;
+        denial.is_overridden = true;
+        let note = format!(
+            "The user has overridden the denial of request {id} ({}). Make that exact request again, and it will proceed once. Nothing else is approved.",
+            printable(&denial.subject)
+        );
+        self.state.events.add(EventKind::OverrideGranted, Some(id), &[&note]);
+        self.transcribe(Role::Override, &note);
+        Ok(note)
+    }
+
+    /// Uses up the override for this request, if there is one.
+    pub(super) fn take_override(&mut self, request: &Request) -> bool {
+        let mut overridden =
+            self.state.denials.iter().enumerate().filter(|(_, denial)| denial.is_overridden);
+        let found = overridden
+            .find(|(_, denial)| denial.action == request.exact(&self.context_of(request)));
+        let position = found.map(|(position, _)| position);
+        position.and_then(|position| self.state.denials.remove(position)).is_some()
+    }
+
+    pub(super) fn transcribe(&mut self, role: Role, text: &str) {
+        if let Some(guardian) = &self.guardian {
+            self.state.transcript.add(role, text, &guardian.config().budgets);
+        }
+    }
+
+    /// Without `may_show`, a file's content is left out.
+    pub(super) fn transcribe_call(&mut self, request: &Request, may_show: bool) {
+        if self.guardian.is_some() {
+            self.transcribe(Role::ToolCall, &request.for_transcript(may_show));
+        }
+    }
+}
+
+impl Request {
+    /// The request as a transcript's entry. Without `may_show`, a file's content is left out.
+    pub fn for_transcript(&self, may_show: bool) -> String {
+        match serde_json::to_string(self) {
+            Ok(json) if may_show || !self.action.is_file_edit() => json,
+            _ => format!("{} {}", self.action.tool(), self.action.subject()),
+        }
+    }
+}

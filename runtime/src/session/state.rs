@@ -1,0 +1,134 @@
+//! All that a session remembers. Every collection here has a bound.
+//!
+//! These types are the saved format: `STATE_FORMAT` must change with them.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Approval, Request, RequestId, ToolResult, digest::Digest, timeline::Events};
+use crate::guardian::{Breakers, Transcript};
+
+const MAX_READS: usize = 1024;
+const MAX_RUNNING: usize = 256;
+const MAX_REMEMBERED: usize = 16_384;
+const MAX_DENIALS: usize = 10;
+
+/// So many repairs with no progress in between end the attempt, even if all differ.
+const MAX_REPAIRS_IN_A_ROW: usize = 32;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct State {
+    pub workspace: String,
+    pub last_id: RequestId,
+    pub is_plan_approved: bool,
+    pub pending: Option<Pending>,
+    running: VecDeque<Running>,
+    /// By real path: what the agent saw there, and when.
+    reads: BTreeMap<String, (Digest, RequestId)>,
+    /// What the user has approved for the session.
+    remembered: BTreeSet<Digest>,
+    /// The requests that were sent back since the last progress.
+    pub repairs: Vec<Digest>,
+    /// The last request that had been made when an edit started or ended.
+    pub last_edit: RequestId,
+    /// The latest test run, if it passed.
+    pub passed_test: Option<RequestId>,
+    pub latest_result: Option<ToolResult>,
+    pub events: Events,
+    pub transcript: Transcript,
+    pub breakers: Breakers,
+    pub denials: VecDeque<Denial>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Pending {
+    pub approval: Approval,
+    pub request: Request,
+    /// Of the files that it writes, when approval was asked.
+    pub files: Digest,
+    /// Guardian's answer would still count.
+    pub is_in_review: bool,
+}
+
+/// A request that was told to proceed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Running {
+    pub id: RequestId,
+    pub tool: String,
+    /// The files that it shows the agent, each with the contents that would be no surprise.
+    /// With none listed, any is.
+    pub shows: Vec<(String, Vec<Digest>)>,
+    pub is_edit: bool,
+    pub is_test: bool,
+    pub is_secret: bool,
+}
+
+/// A request that Guardian denied.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Denial {
+    pub id: RequestId,
+    pub action: Digest,
+    pub subject: String,
+    pub is_overridden: bool,
+}
+
+fn push_bounded<T>(queue: &mut VecDeque<T>, item: T, bound: usize) {
+    queue.drain(..queue.len().saturating_sub(bound - 1));
+    queue.push_back(item);
+}
+
+impl State {
+    pub fn start_running(&mut self, running: Running) {
+        if running.is_edit {
+            self.last_edit = self.last_id;
+        }
+        push_bounded(&mut self.running, running, MAX_RUNNING);
+    }
+
+    pub fn stop_running(&mut self, id: RequestId) -> Option<Running> {
+        self.running.remove(self.running.iter().rposition(|running| running.id == id)?)
+    }
+
+    pub fn add_denial(&mut self, denial: Denial) {
+        push_bounded(&mut self.denials, denial, MAX_DENIALS);
+    }
+
+    pub fn note_read(&mut self, path: String, content: Digest) {
+        self.reads.insert(path, (content, self.last_id));
+        if self.reads.len() > 2 * MAX_READS {
+            let mut reads: Vec<_> = std::mem::take(&mut self.reads).into_iter().collect();
+            reads.sort_by_key(|&(_, (_, id))| std::cmp::Reverse(id));
+            self.reads = reads.into_iter().take(MAX_READS).collect();
+        }
+    }
+
+    /// What the agent saw in the file within the last `lifetime` requests.
+    pub fn recent_read(&self, path: &str, lifetime: u64) -> Option<Digest> {
+        let &(content, id) = self.reads.get(path)?;
+        (self.last_id.0.saturating_sub(id.0) <= lifetime).then_some(content)
+    }
+
+    pub fn remember(&mut self, key: Digest) {
+        if self.remembered.len() >= MAX_REMEMBERED {
+            self.remembered.pop_first();
+        }
+        self.remembered.insert(key);
+    }
+
+    pub fn remembers(&self, keys: impl FnOnce() -> Vec<Digest>) -> bool {
+        let has_all = |keys: Vec<Digest>| {
+            !keys.is_empty() && keys.iter().all(|key| self.remembered.contains(key))
+        };
+        !self.remembered.is_empty() && has_all(keys())
+    }
+
+    /// Counts a mistake, and tells whether it may still be repaired.
+    pub fn may_repair(&mut self, request: Digest, max_repairs: u32) -> bool {
+        let earlier = self.repairs.iter().filter(|&&other| other == request).count();
+        let bound = MAX_REPAIRS_IN_A_ROW.max(max_repairs as usize);
+        let may_repair = earlier < max_repairs as usize && self.repairs.len() < bound;
+        self.repairs.extend(may_repair.then_some(request));
+        may_repair
+    }
+}
