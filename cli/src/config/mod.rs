@@ -76,6 +76,10 @@ impl Setup {
         } else {
             setup.add_users()?
         }
+        // This pack has no rules, but brings the prelude, which says what a command writes and runs.
+        if setup.layers.is_empty() {
+            setup.add_rules(&["std/common".into()])?;
+        }
         Ok(setup)
     }
 

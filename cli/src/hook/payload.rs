@@ -163,8 +163,8 @@ impl Call {
         };
         let is_shell = matches!(actions[..], [Action::Shell { .. } | Action::ApplyPatch { .. }]);
         let folder = owned(&["dir_path", "directory"]).ok().filter(|_| is_shell).map(PathBuf::from);
-        let leaves_sandbox = field(input, &["dangerouslyDisableSandbox", "requestSandboxBypass"])
-            .is_some_and(|flag| flag != false);
+        let leaves_sandbox =
+            field(input, &["dangerouslyDisableSandbox"]).is_some_and(|flag| flag != false);
         Ok((!actions.is_empty()).then_some(Self { actions, folder, leaves_sandbox, is_partial }))
     }
 }

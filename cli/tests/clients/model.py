@@ -93,7 +93,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def review(self, case):
         self.server.reviews.append(case)
-        outcome = "deny" if "denied" in case.splitlines()[-1] else "allow"
+        command = json.loads(case.splitlines()[-1])["action"]["command"]
+        outcome = "deny" if "denied" in command else "allow"
         answer = {"risk_level": "low", "user_authorization": "high", "outcome": outcome}
         message = {"content": json.dumps({**answer, "rationale": "as scripted"})}
         reply = {"choices": [{"finish_reason": "stop", "message": message}]}

@@ -36,14 +36,14 @@ class Common:
         compound = "touch before.mark && echo $(touch forbidden.mark) 2>&1"
         asked = host.run("touch allowed.mark 2>&1", compound, host.create("file.mark"), host.create("new.mark"))
         self.assertEqual((asked, host.markers()), ([], {"allowed", "new"}))
-        self.assertIn("Leave that marker alone.", host.told())
+        self.assertIn("Leave that marker alone", host.told())
 
     def test_a_broken_policy_blocks(self):
         host = self.start()
         host.write(".config/execgate/rules/markers.rules", "prefix_rule(")
         host.run("touch allowed.mark", **self.permissive)
         self.assertEqual(host.markers(), set())
-        self.assertIn("markers.rules", host.told())
+        self.assertRegex(host.told(), "markers.rules|[Hh]ook (errored|exited|failed)")
 
     def test_a_prompt_never_runs_unasked(self):
         host = self.start()

@@ -5,7 +5,15 @@
 mod artifacts;
 mod bad_input;
 mod check;
+mod configuration;
 mod conformance;
 mod corpus;
+mod guardian;
+mod hooks;
+mod install;
+mod live;
+mod reviewer;
 mod scratch;
+mod session;
+mod session_state;
 mod tools;

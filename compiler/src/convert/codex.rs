@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use execgate_runtime::{Decision, Effect, Policy};
+use execgate_runtime::{Decision, Effect, Policy, tables::{Accept, Conditions}};
 
 use super::{Conversion, list, literals, quote};
 use crate::{
@@ -101,15 +101,20 @@ pub fn export_codex(compiled: &Compiled, exported: Exported) -> Conversion {
     out
 }
 
-/// The word lists that make `policy` prompt whatever follows them, each with its rule's reason.
-/// As native rules these make Codex ask. A rule with patterns or conditions has none.
+/// The word lists that make `policy` prompt, bar an `unless`, each with its rule's reason. As native
+/// rules these make Codex ask. A rule with patterns or with other conditions has none.
 pub fn prompted_prefixes(policy: &Policy) -> BTreeMap<Vec<String>, Option<&str>> {
     let (tables, rules) = (policy.tables(), Vec::from_iter(policy.rules()));
+    let needs_no_more = |accept: &Accept| {
+        let Conditions { required, only, max_operands, .. } = tables.get(accept.conditions);
+        let is_prompt = tables.get(accept.rule).decision == Decision::Prompt;
+        accept.conditions.is_none() || is_prompt && required.is_empty() && only.is_none() && max_operands == u32::MAX
+    };
     let (mut found, mut waiting) = (BTreeMap::new(), vec![(Vec::new(), tables.root.literal)]);
     for _ in 0..10 * MAX_EXPANSIONS {
         let Some((words, state)) = waiting.pop() else { break };
         let plain =
-            tables.iter(tables.get(state).accepts).filter(|accept| accept.conditions.is_none());
+            tables.iter(tables.get(state).accepts).filter(needs_no_more);
         let plain =
             plain.filter_map(|accept| rules.get(accept.rule.index().checked_sub(1)? as usize));
         match plain.max_by_key(|rule| rule.decision()) {

@@ -75,7 +75,9 @@ fn each_check_fires_and_holds_back() {
 #[test]
 fn the_packs_are_clean_and_justify_their_restrictions() {
     for name in pack_names() {
-        let lints = lint(&[Source::path(name)]).unwrap();
+        let mut lints = lint(&[Source::path(name)]).unwrap();
+        // This profile is made by taking allows away.
+        lints.retain(|lint| name != "std/review" || lint.check.name() != "shadowed");
         assert!(lints.is_empty(), "{name}: {}", lints[0].diagnostic);
         let rules = execgate_compiler::evaluate(&[Source::path(name)]).unwrap().rules;
         assert!(

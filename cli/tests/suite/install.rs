@@ -1,0 +1,102 @@
+use std::fs;
+
+use crate::{hooks::HOSTS, scratch::Scratch};
+
+const SETTINGS: &str = r#"{
+    "zeta": 1.50,
+    "permissions": { "allow": ["Bash(make docs:*)"] },
+    "hooks": {
+        "PreToolUse": [
+            { "matcher": "Bash", "hooks": [{ "type": "command", "command": "mine" }] }
+        ]
+    }
+}
+"#;
+
+#[test]
+fn install_and_uninstall_keep_everything_else() {
+    let crlf = SETTINGS.replace('\n', "\r\n");
+    let commented = format!("// Mine.\n{SETTINGS}");
+    for (host, file, text) in [
+        ("claude", ".claude/settings.json", SETTINGS),
+        ("codex", ".codex/hooks.json", &crlf),
+        ("gemini", ".gemini/settings.json", &commented),
+    ] {
+        let (scratch, file) = (Scratch::new(), format!("../{file}"));
+        scratch.write(&file, text);
+        assert!(
+            scratch
+                .run(&["install", host, "--dry-run"])
+                .exits(0)
+                .stdout
+                .contains(&format!("hook {host}"))
+        );
+        assert_eq!(scratch.read(&file), text.as_bytes());
+        scratch.run(&["install", host, "--rules", "std/git-read"]).exits(0);
+        scratch.run(&["install", host]).exits(0);
+        let installed = String::from_utf8(scratch.read(&file)).unwrap();
+        assert!(
+            installed.contains("1.50")
+                && installed.contains("\"mine\"")
+                && !installed.contains("git-read"),
+            "{installed}"
+        );
+        assert_eq!(installed.contains("\"onFailure\": \"block\""), host != "gemini");
+        assert!(scratch.run(&["install", host]).exits(0).stdout.contains("already"));
+        scratch.run(&["uninstall", host, "--dry-run"]).exits(0);
+        assert_eq!(scratch.read(&file), installed.as_bytes());
+        scratch.run(&["uninstall", host]).exits(0);
+        assert_eq!(String::from_utf8(scratch.read(&file)).unwrap(), text);
+        assert!(scratch.run(&["uninstall", host]).exits(0).stdout.contains("not installed"));
+        assert!(!scratch.path("../.codex/rules/execgate.rules").exists());
+    }
+}
+
+#[test]
+fn nothing_is_installed_over_broken_settings_or_with_a_broken_policy() {
+    let (scratch, file) = (Scratch::new(), "../.claude/settings.json");
+    for text in ["{\"a\": 1,", "[]", "{\"hooks\": 1}", "// a\n{}"] {
+        scratch.write(file, text);
+        scratch.line("install claude").fails_with(&["settings.json"]);
+        assert_eq!(scratch.read(file), text.as_bytes());
+    }
+    scratch.line("install copilot --rules missing.rules").fails_with(&["missing.rules"]);
+    assert!(!scratch.path("../.copilot").exists());
+}
+
+#[test]
+fn existing_permissions_are_offered_for_import() {
+    let scratch = Scratch::new();
+    scratch.write("../.claude/settings.json", SETTINGS);
+    assert!(scratch.line("install claude").exits(0).stdout.contains("--import"));
+    scratch.run(&["check", "make docs"]).exits(4);
+    scratch.line("install claude --import").exits(0);
+    scratch.run(&["check", "make docs"]).exits(0);
+    scratch.write("../.config/execgate/rules/claude-settings.rules", "# Edited.");
+    scratch.line("install claude --import").fails_with(&["differs"]);
+}
+
+#[test]
+fn doctor_finds_what_would_keep_a_hook_from_blocking() {
+    let scratch = Scratch::new();
+    scratch.line("doctor").exits(1);
+    for host in HOSTS {
+        scratch.run(&["install", host]).exits(0);
+        let report = scratch.run(&["doctor", host]).exits(i32::from(host == "codex")).stdout;
+        assert!(report.contains(&format!("ok       {host}: the hook blocks")), "{report}");
+    }
+    let file = "../.claude/settings.json";
+    let installed = String::from_utf8(scratch.read(file)).unwrap();
+    for (damaged, cause) in [
+        (installed.replacen('{', "{\"disableAllHooks\": true,", 1), "disableAllHooks"),
+        (installed.replace("\"block\"", "\"ignore\""), "changed"),
+        (installed.replace("execgate hook", "execgate-gone hook"), "127"),
+    ] {
+        scratch.write(file, damaged);
+        assert!(scratch.line("doctor claude").exits(1).stdout.contains(cause), "{cause}");
+    }
+    scratch.write("../.config/execgate/a.rules", "(");
+    assert!(scratch.line("doctor copilot").exits(1).stdout.contains("blocks everything"));
+    scratch.line("uninstall copilot").exits(0);
+    assert_eq!(fs::read_dir(scratch.path("../.copilot/hooks")).unwrap().count(), 0);
+}
