@@ -26,12 +26,15 @@ fn main() {
     let shell = |script: &String| Request::from(Action::Shell { command: script.as_str().into() });
     let requests = Vec::from_iter(commands.iter().map(shell));
     let after = |earlier: usize| {
-        let mut session = Session::new(stack.clone(), context.clone(), Config::default()).expect("valid settings");
+        let mut session = Session::new(stack.clone(), context.clone(), Config::default())
+            .expect("valid settings");
         session.approve_plan();
         requests.iter().cycle().take(earlier).for_each(|request| ask(&mut session, request));
         session
     };
-    bench.time("decide", commands.len(), || commands.iter().map(|script| stack.decide(script, &context).decision()).max());
+    bench.time("decide", commands.len(), || {
+        commands.iter().map(|script| stack.decide(script, &context).decision()).max()
+    });
     // Each hundred requests get a session that has seen ten, whose making is not timed.
     bench.time_with("request/after-10", requests.len(), |iterations| {
         let time = |chunk: &[Request]| {
@@ -42,7 +45,9 @@ fn main() {
         (0..iterations).flat_map(|_| requests.chunks(100)).map(time).sum::<Duration>()
     });
     let mut session = after(100_000);
-    bench.time("request/after-100000", requests.len(), || requests.iter().for_each(|request| ask(&mut session, request)));
+    bench.time("request/after-100000", requests.len(), || {
+        requests.iter().for_each(|request| ask(&mut session, request))
+    });
     bench.compare("request/after-100000", "decide", Target::AtMost(5.0));
     bench.compare("request/after-100000", "request/after-10", Target::AtMost(1.1));
 }

@@ -21,18 +21,24 @@ use clap::Parser;
 
 use args::{Cli, Command};
 
-/// Evaluating Starlark is mostly allocation.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// The exit code for any error. No decision has it.
 const FAILURE: u8 = 2;
 
 fn main() -> ExitCode {
-    run(Cli::parse().command).unwrap_or_else(|error| {
+    run(parse()).unwrap_or_else(|error| {
         complain(&error);
         ExitCode::from(FAILURE)
     })
+}
+
+/// A hook runs before every tool call, and describing all the other commands would slow it down.
+fn parse() -> Command {
+    if std::env::args_os().nth(1).is_some_and(|command| command == "hook")
+        && let Ok(args) = args::Hook::try_parse_from(std::env::args_os().skip(1))
+    {
+        return Command::Hook(args);
+    }
+    Cli::parse().command
 }
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {

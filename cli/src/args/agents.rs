@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Subcommand, ValueEnum};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use super::PolicyArgs;
 
@@ -31,7 +31,7 @@ impl Host {
     }
 }
 
-#[derive(Debug, Args)]
+#[derive(Debug, Parser)]
 pub struct Hook {
     /// The agent that calls
     pub host: Host,

@@ -51,10 +51,13 @@ fn field<'a>(object: &'a Value, keys: &[&str]) -> Option<&'a Value> {
     keys.iter().find_map(|key| object.get(key).filter(|value| !value.is_null()))
 }
 
-fn text<'a>(object: &'a Value, keys: &[&str]) -> anyhow::Result<&'a str> {
-    field(object, keys)
-        .and_then(Value::as_str)
-        .with_context(|| format!("`{}` is missing, or is no string", keys[0]))
+/// Unlike an `anyhow::Error`, this costs nothing where a field is optional.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[error("`{0}` is missing, or is no string")]
+struct Missing(&'static str);
+
+fn text<'a>(object: &'a Value, keys: &[&'static str]) -> Result<&'a str, Missing> {
+    field(object, keys).and_then(Value::as_str).ok_or(Missing(keys[0]))
 }
 
 impl Event {
@@ -73,7 +76,7 @@ impl Event {
                 Moment::AfterTool
             }
             Err(_) if host == Host::Copilot => Moment::BeforeTool,
-            Err(error) => return Err(error),
+            Err(error) => return Err(error.into()),
         };
         // Each host ignores the others' answers, which would let everything through.
         let is_geminis = matches!(name, Ok("BeforeTool" | "AfterTool"));
@@ -110,7 +113,7 @@ impl Call {
     pub fn parse(tool: &str, input: &Value) -> anyhow::Result<Option<Self>> {
         let decoded = input.as_str().and_then(|json| serde_json::from_str::<Value>(json).ok());
         let input = decoded.as_ref().unwrap_or(input);
-        let owned = |keys: &[&str]| text(input, keys).map(str::to_owned);
+        let owned = |keys: &[&'static str]| text(input, keys).map(str::to_owned);
         let path = || owned(&["file_path", "path", "notebook_path", "absolute_path"]);
         let read = |path| Action::ReadFile { path };
         let (old, new) = (owned(&["old_string", "old_str"]), owned(&["new_string", "new_str"]));

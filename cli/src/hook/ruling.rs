@@ -1,6 +1,6 @@
 //! What the policy says of a tool call.
 
-use anyhow::ensure;
+use anyhow::{Context as _, ensure};
 use execgate_runtime::{
     Access, Context, Decision, Effect, SegmentKind, Stack, Verdict, session::Action,
     shared::explain_network,
@@ -64,10 +64,8 @@ impl Ruling {
                 }
             }
         }
-        let mut ruling = parts
-            .into_iter()
-            .reduce(Self::strictest)
-            .ok_or(anyhow::anyhow!("the call does nothing"))?;
+        let mut ruling =
+            parts.into_iter().reduce(Self::strictest).context("the call does nothing")?;
         if call.is_partial && ruling.decision == Decision::Allow {
             ruling.decision = Decision::Unmatched;
         }

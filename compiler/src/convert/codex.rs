@@ -6,7 +6,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use execgate_runtime::{Decision, Effect, Policy, tables::{Accept, Conditions}};
+use execgate_runtime::{
+    Decision, Effect, Policy,
+    tables::{Accept, Conditions},
+};
 
 use super::{Conversion, list, literals, quote};
 use crate::{
@@ -108,13 +111,13 @@ pub fn prompted_prefixes(policy: &Policy) -> BTreeMap<Vec<String>, Option<&str>>
     let needs_no_more = |accept: &Accept| {
         let Conditions { required, only, max_operands, .. } = tables.get(accept.conditions);
         let is_prompt = tables.get(accept.rule).decision == Decision::Prompt;
-        accept.conditions.is_none() || is_prompt && required.is_empty() && only.is_none() && max_operands == u32::MAX
+        accept.conditions.is_none()
+            || is_prompt && required.is_empty() && only.is_none() && max_operands == u32::MAX
     };
     let (mut found, mut waiting) = (BTreeMap::new(), vec![(Vec::new(), tables.root.literal)]);
     for _ in 0..10 * MAX_EXPANSIONS {
         let Some((words, state)) = waiting.pop() else { break };
-        let plain =
-            tables.iter(tables.get(state).accepts).filter(needs_no_more);
+        let plain = tables.iter(tables.get(state).accepts).filter(needs_no_more);
         let plain =
             plain.filter_map(|accept| rules.get(accept.rule.index().checked_sub(1)? as usize));
         match plain.max_by_key(|rule| rule.decision()) {
