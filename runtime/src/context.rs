@@ -13,6 +13,7 @@ pub struct Context {
     pub(crate) anchors: Anchors,
     pub(crate) cwd: Vec<u8>,
     pub(crate) follows_symlinks: bool,
+    pub(crate) follows_read_links: bool,
     /// What no command may write, both as named and with links resolved.
     pub(crate) protected: Vec<Vec<u8>>,
     /// Every `.git` is protected too.
@@ -96,6 +97,7 @@ impl Context {
             cwd: workspace.clone(),
             anchors: Anchors { workspace, roots: Vec::new(), home },
             follows_symlinks: true,
+            follows_read_links: false,
             protected: Vec::new(),
             protects_git: false,
             traces: None,
@@ -149,6 +151,13 @@ impl Context {
     /// False if the workspace is home or `/`. Then no allow holds for being inside it.
     pub fn has_workspace(&self) -> bool {
         self.anchors.has_workspace()
+    }
+
+    /// Also judges the files that a command reads by where their links lead, at the cost of a
+    /// system call or more for each. Sessions, the hooks and `execgate check` do.
+    pub fn with_read_links(mut self) -> Self {
+        self.follows_read_links = true;
+        self
     }
 
     /// Judges written paths by their text alone, for commands that will run on

@@ -8,13 +8,19 @@ const MAX_LINKS: usize = 40;
 /// No system opens a longer path.
 const MAX_PATH_LEN: usize = 4096;
 
-/// The normalised path that writing to `file` from `folder` would write, whether
+/// The normalised path that opening `file` from `folder` would open, whether
 /// or not it exists yet. `None` if links loop.
 pub(crate) fn resolve(folder: &[u8], file: &[u8]) -> Option<Vec<u8>> {
     let (mut resolved, mut links) = (Vec::new(), 0);
     follow(&mut resolved, folder, &mut links)?;
     follow(&mut resolved, file, &mut links)?;
     Some(resolved)
+}
+
+/// Whether there is anything at `file`, from `folder`. Streams and processes do not count.
+pub(crate) fn exists(folder: &[u8], file: &[u8]) -> bool {
+    let path = path::to_native(folder).join(path::to_native(file));
+    !path.starts_with("/proc") && !path.starts_with("/dev") && path.symlink_metadata().is_ok()
 }
 
 fn follow(resolved: &mut Vec<u8>, path: &[u8], links: &mut usize) -> Option<()> {

@@ -89,7 +89,8 @@ fn answer(args: &Hook, event: &Event) -> anyhow::Result<()> {
     let in_force = setup.for_workspace(&workspace)?;
     let cwd =
         call.folder.as_ref().map_or_else(|| event.cwd.clone(), |folder| event.cwd.join(folder));
-    let (stack, mut context) = (&in_force.stack, Context::new(&workspace)?.with_cwd(cwd)?);
+    let (stack, mut context) =
+        (&in_force.stack, Context::new(&workspace)?.with_cwd(cwd)?.with_read_links());
     let mut ruling = Ruling::of(call, stack, &context)?;
     // Finding where the protected paths lead costs more than a decision, and most calls write nothing.
     if ruling.writes {

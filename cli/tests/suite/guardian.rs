@@ -282,7 +282,7 @@ fn what_path_rules_protect_is_never_sent() {
     let asked = live.shell("cat ~/.aws/credentials");
     let read = live.approve(&asked, "once");
     live.send(json!({ "op": "result", "id": read["id"], "ok": true, "output": "canary-two" }));
-    let search = live.shell("grep -r = .");
+    let search = live.shell("grep -r N .");
     live.send(json!({ "op": "result", "id": search["id"], "ok": true, "output": ".env:NOTE=canary-one\nsrc:a = visible" }));
     live.request(json!({ "tool": "write_file", "path": "new.pem", "content": "canary-three" }));
     live.send(

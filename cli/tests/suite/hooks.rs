@@ -120,6 +120,8 @@ fn file_tools_answer_to_path_rules() {
     for (tool, input, expected) in [
         ("Read", json!({ "file_path": "a" }), "-"),
         ("Read", json!({ "file_path": "link" }), "ask"),
+        ("Bash", json!({ "command": "cat link" }), "ask"),
+        ("Bash", json!({ "command": "cat /proc/cpuinfo . a" }), "allow"),
         ("Grep", json!({ "pattern": "a", "path": "~/.ssh" }), "ask"),
         ("Grep", json!({ "pattern": "a", "glob": ".env*" }), "ask"),
         ("Grep", json!({ "pattern": "a", "glob": "*.rs" }), "-"),

@@ -243,7 +243,14 @@ impl Walker<'_> {
             }
             let is_traced = self.context.traces.is_some_and(|least| file.access >= least);
             let is_guarded = is_write && (roots.is_some() || !self.context.protected.is_empty());
-            if is_guarded || is_traced || file.named_by == Naming::Tool {
+            // What does not exist leads nowhere else.
+            let may_be_link = self.context.follows_read_links
+                && self.context.follows_symlinks
+                && roots.is_some()
+                && file.value.is_literal()
+                && !is_write
+                && symlinks::exists(self.bytes(folder), self.bytes(file.value.text));
+            if is_guarded || may_be_link || is_traced || file.named_by == Naming::Tool {
                 is_allowed &= self.check_resolved(layer, roots, file, folder, may_leave);
             }
         }

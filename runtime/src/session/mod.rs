@@ -33,6 +33,7 @@ mod protocol;
 mod reply;
 mod request;
 mod review;
+mod shared;
 mod state;
 mod store;
 mod timeline;
@@ -49,6 +50,7 @@ pub use protocol::{Answer, Op};
 pub use reply::{ApprovalKind, Change, Grant, Reply, RequestId, Scope, Status, Stop};
 pub use request::{Action, Command, Request};
 pub use review::{Review, Reviewed, Step};
+pub use shared::{Begun, Shared};
 pub use store::STATE_FORMAT;
 pub use timeline::{Approval, Event, EventKind, Timeline, ToolResult};
 
@@ -86,6 +88,7 @@ impl Session {
         mut context: Context,
         config: Config,
     ) -> Result<Self, Error> {
+        context = context.with_read_links();
         (context.protects_git, context.traces) = (true, Some(Access::Write));
         for root in
             config.writable_roots.iter().map(|root| context.locate(root)).collect::<Vec<_>>()

@@ -10,7 +10,7 @@ use execgate_compiler::{
 };
 use execgate_runtime::{
     files::{Readers, lock_beside, write_atomically},
-    session::{Grant, Session},
+    session::{Grant, Shared},
 };
 
 use crate::{
@@ -42,7 +42,7 @@ impl<'a> Policies<'a> {
     }
 
     /// Appends the rules for `grant`, puts them in force, and gives their file.
-    pub fn save(&self, grant: &Grant, session: &mut Session) -> anyhow::Result<PathBuf> {
+    pub fn save(&self, grant: &Grant, session: &Shared) -> anyhow::Result<PathBuf> {
         let file = match &self.args.user_rules {
             Some(file) => std::path::absolute(file)?,
             None if self.args.policy.is_given() => {
@@ -74,7 +74,9 @@ impl<'a> Policies<'a> {
         };
         append().with_context(|| format!("cannot write {}", file.display()))?;
         // If other rules have been broken since, the session goes on with those that it has.
-        self.load().into_iter().for_each(|in_force| session.set_policy(in_force.stack));
+        if let Ok(in_force) = self.load() {
+            session.with(|session| session.set_policy(in_force.stack))?;
+        }
         Ok(file)
     }
 }

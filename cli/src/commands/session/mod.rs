@@ -3,17 +3,14 @@
 mod always;
 
 use std::{
-    io::{self, BufWriter, Stdout, Write},
+    io::{self, BufWriter, Write},
     path::Path,
     process::ExitCode,
     thread,
 };
 
-use anyhow::{Context as _, anyhow, ensure};
-use execgate_runtime::{
-    guardian::Cancel,
-    session::{Answer, Config, Op, Review, Session, Step},
-};
+use anyhow::{Context as _, ensure};
+use execgate_runtime::session::{Answer, Begun, Config, Op, Session, Shared};
 
 use super::write_json;
 use crate::{
@@ -25,31 +22,29 @@ use crate::{
 use always::Policies;
 
 pub fn run(args: &args::Session) -> anyhow::Result<ExitCode> {
-    let (mut server, mut lines) = (Server::start(args)?, Lines::of_stdin());
+    let (server, mut lines) = (Server::start(args)?, Lines::of_stdin());
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout());
     let mut next = read(&mut lines)?;
-    while let Some(op) = next.take() {
-        let Some(review) = server.answer(op)? else {
-            if lines.may_wait() {
-                server.out.flush()?;
-            }
-            next = read(&mut lines)?;
-            continue;
+    while let Some(op) = next {
+        next = match op.and_then(|op| Ok(server.session.begin(op)?)) {
+            // Reading goes on during a review, so that the next line can cancel it.
+            Ok(Begun::Review(review, cancel)) => thread::scope(|scope| {
+                let reviewing = scope.spawn(|| {
+                    out.flush()?;
+                    let answer = server.session.complete(*review, &cancel);
+                    server.write(&mut out, answer.map_err(Into::into)).and_then(|()| out.flush())
+                });
+                let next = read(&mut lines);
+                if let Ok(Some(Ok(op))) = &next {
+                    server.session.interrupt_for(op);
+                }
+                reviewing.join().map_err(|_| io::Error::other("the review crashed"))?.and(next)
+            })?,
+            Ok(Begun::Done(answer)) => server.reply(&mut out, Ok(answer), &mut lines)?,
+            Err(error) => server.reply(&mut out, Err(error), &mut lines)?,
         };
-        // Reading goes on during a review, so that the next line can cancel it.
-        server.out.flush()?;
-        let (id, cancel) = (review.id(), Cancel::default());
-        next = thread::scope(|scope| {
-            let reviewing = scope.spawn(|| server.review(*review, &cancel));
-            let next = read(&mut lines);
-            if matches!(next, Ok(Some(Ok(Op::Cancel { id: named }))) if named.is_none_or(|named| named == id))
-            {
-                cancel.cancel();
-            }
-            reviewing.join().map_err(|_| anyhow!("the review crashed"))??;
-            anyhow::Ok(next?)
-        })?;
     }
-    server.out.flush()?;
+    out.flush()?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -67,10 +62,8 @@ fn read(lines: &mut Lines<impl io::BufRead>) -> io::Result<Option<anyhow::Result
 }
 
 struct Server<'a> {
-    session: Session,
+    session: Shared,
     policies: Policies<'a>,
-    state: Option<&'a Path>,
-    out: BufWriter<Stdout>,
 }
 
 impl<'a> Server<'a> {
@@ -92,47 +85,28 @@ impl<'a> Server<'a> {
         let in_force = policies.load()?;
         config.protected.extend(in_force.protected);
         let session = Session::new(in_force.stack, context, config)?;
-        let out = BufWriter::with_capacity(1 << 16, io::stdout());
-        let mut server = Self { session, policies, state: args.state.as_deref(), out };
-        server.step(|_| ())?;
-        Ok(server)
+        Ok(Self { session: Shared::new(session, args.state.clone())?, policies })
     }
 
-    fn step<T>(&mut self, step: impl FnOnce(&mut Session) -> T) -> anyhow::Result<T> {
-        match self.state {
-            Some(path) => Ok(self.session.transact(path, step)?),
-            None => Ok(step(&mut self.session)),
+    /// Answers a line, and reads the next.
+    fn reply(
+        &self,
+        out: &mut impl Write,
+        answer: anyhow::Result<Answer>,
+        lines: &mut Lines<io::BufReader<io::StdinLock<'static>>>,
+    ) -> io::Result<Option<anyhow::Result<Op>>> {
+        self.write(out, answer)?;
+        if lines.may_wait() {
+            out.flush()?;
         }
+        read(lines)
     }
 
-    /// Answers a line, unless it needs a review first.
-    fn answer(&mut self, op: anyhow::Result<Op>) -> io::Result<Option<Box<Review>>> {
-        let answer = match op {
-            Ok(Op::Request(request)) => match self.step(|session| session.start(&request)) {
-                Ok(Step::Review(review)) => return Ok(Some(review)),
-                Ok(Step::Done(reply)) => Ok(Answer::Reply(reply)),
-                Err(error) => Err(error),
-            },
-            Ok(Op::Save { .. } | Op::Resume { .. }) if self.state.is_some() => {
-                Err(anyhow!("with --state, every line is saved and resumed already"))
-            }
-            op => op.and_then(|op| Ok(self.step(|session| session.perform(op))??)),
-        };
-        self.write(answer).map(|()| None)
-    }
-
-    fn review(&mut self, review: Review, cancel: &Cancel) -> io::Result<()> {
-        let reviewed = review.run(cancel);
-        let reply = self.step(|session| session.finish(reviewed));
-        self.write(reply.map(|reply| Answer::Reply(Box::new(reply))))?;
-        self.out.flush()
-    }
-
-    fn write(&mut self, mut answer: anyhow::Result<Answer>) -> io::Result<()> {
+    fn write(&self, out: &mut impl Write, mut answer: anyhow::Result<Answer>) -> io::Result<()> {
         if let Ok(Answer::Reply(reply)) = &mut answer
             && let Some(grant) = reply.grant.take()
         {
-            reply.reason = match self.policies.save(&grant, &mut self.session) {
+            reply.reason = match self.policies.save(&grant, &self.session) {
                 Ok(file) => format!("the user approved it for always, in {}.", file.display()),
                 Err(error) => {
                     format!("the user approved it for this session. No rule was saved: {error:#}.")
@@ -140,10 +114,8 @@ impl<'a> Server<'a> {
             };
         }
         match answer {
-            Ok(answer) => write_json(&mut self.out, &answer),
-            Err(error) => {
-                write_json(&mut self.out, &serde_json::json!({ "error": format!("{error:#}") }))
-            }
+            Ok(answer) => write_json(out, &answer),
+            Err(error) => write_json(out, &serde_json::json!({ "error": format!("{error:#}") })),
         }
     }
 }

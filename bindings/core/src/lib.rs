@@ -1,0 +1,216 @@
+//! What the Python and Node packages share: the runtime, with plain values in and JSON out.
+//! Each error is its message.
+
+use std::{
+    fmt::Display,
+    fs,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, PoisonError},
+};
+
+pub use execgate_runtime as runtime;
+use runtime::{
+    Access, Context, Profile, PublicKey, Stack, Trust, Verdict,
+    files::read_text,
+    session::{self, Answer, Begun, Config, Shared},
+};
+use serde_json::json;
+
+/// A result whose error is a message.
+pub type Outcome<T> = Result<T, String>;
+
+fn message(error: impl Display) -> String {
+    error.to_string()
+}
+
+/// An artifact.
+#[derive(Debug)]
+pub enum Artifact {
+    /// In a file.
+    File(PathBuf),
+    /// In memory.
+    Bytes(Vec<u8>),
+}
+
+/// What to decide.
+#[derive(Clone, Copy, Debug)]
+pub enum Subject<'a> {
+    /// A bash script.
+    Script(&'a str),
+    /// A program and its arguments.
+    Argv(&'a [String]),
+    /// A file tool's access.
+    File(&'a str, Access),
+}
+
+/// A loaded policy.
+#[derive(Debug)]
+pub struct Policy {
+    stack: Stack,
+    /// The files that it came from, which a session protects.
+    files: Vec<PathBuf>,
+    /// The last context, with the folders that it was made for.
+    recent: Mutex<Option<([PathBuf; 2], Arc<Context>)>>,
+}
+
+impl Policy {
+    fn new(policy: runtime::Policy, files: Vec<PathBuf>) -> Self {
+        Self { stack: policy.into(), files, recent: Mutex::default() }
+    }
+
+    /// `std/standard`.
+    pub fn standard() -> Outcome<Self> {
+        Ok(Self::new(runtime::Policy::builtin(Profile::Standard).map_err(message)?, Vec::new()))
+    }
+
+    /// Each key is PEM text, or the path of a file that holds it. With `None`, no signature is checked.
+    pub fn load(artifact: Artifact, keys: Option<&[String]>, min_serial: u64) -> Outcome<Self> {
+        let mut files = Vec::new();
+        let unreadable = |path: &Path, error| format!("cannot read {}: {error}", path.display());
+        let mut key = |text: &String| {
+            let path = Path::new(text);
+            let pem = if text.contains("-----") { Ok(text.clone()) } else { read_text(path) };
+            files.extend(std::path::absolute(path).ok().filter(|_| path.is_file()));
+            PublicKey::from_pem(&pem.map_err(|error| unreadable(path, error))?).map_err(message)
+        };
+        let keys =
+            keys.map(|keys| keys.iter().map(&mut key).collect::<Outcome<Vec<_>>>()).transpose()?;
+        let bytes = match artifact {
+            Artifact::Bytes(bytes) => bytes,
+            // A device could go on for ever.
+            Artifact::File(path) if path.exists() && !path.is_file() => {
+                return Err(format!("{} is no file", path.display()));
+            }
+            Artifact::File(path) => {
+                files.extend(std::path::absolute(&path));
+                fs::read(&path).map_err(|error| unreadable(&path, error))?
+            }
+        };
+        let policy = match keys {
+            Some(keys) => runtime::Policy::load(bytes, &Trust::new(keys).min_serial(min_serial)),
+            None => runtime::Policy::load_unsigned(bytes),
+        };
+        Ok(Self::new(policy.map_err(message)?, files))
+    }
+
+    /// How many rules it has, and its serial.
+    pub fn about(&self) -> (usize, u64) {
+        let layer = self.stack.layers().first();
+        layer.map(|policy| (policy.rules().len(), policy.header().serial)).unwrap_or_default()
+    }
+
+    /// The context for an absolute `workspace`, and a `cwd` that may be relative to it.
+    pub fn context(&self, workspace: &Path, cwd: &Path) -> Outcome<Arc<Context>> {
+        let mut recent = self.recent.lock().unwrap_or_else(PoisonError::into_inner);
+        match &*recent {
+            Some(([a, b], context))
+                if (a.as_os_str(), b.as_os_str()) == (workspace.as_os_str(), cwd.as_os_str()) =>
+            {
+                Ok(context.clone())
+            }
+            _ => {
+                let context = Context::new(workspace)
+                    .and_then(|context| context.with_cwd(workspace.join(cwd)));
+                Ok(recent
+                    .insert(([workspace.into(), cwd.into()], Arc::new(context.map_err(message)?)))
+                    .1
+                    .clone())
+            }
+        }
+    }
+
+    /// The runtime's verdict.
+    #[inline]
+    pub fn decide(&self, subject: Subject<'_>, context: &Context) -> Verdict<'_> {
+        match subject {
+            Subject::Script(script) => self.stack.decide(script, context),
+            Subject::Argv(argv) => self.stack.decide_argv(argv, context),
+            Subject::File(path, access) => self.stack.decide_file(path, access, context),
+        }
+    }
+
+    /// The verdict as `execgate check --json` prints it, with its `reason`.
+    pub fn explain(&self, subject: Subject<'_>, context: &Context) -> String {
+        let verdict = self.decide(subject, context);
+        let mut json = json!(verdict);
+        json["reason"] = verdict.reason().into();
+        json.to_string()
+    }
+
+    /// Codex's answer, as JSON.
+    pub fn lookup(&self, argv: &[String]) -> String {
+        let lookup = self.stack.layers().first().map(|policy| policy.lookup(argv));
+        let matches = lookup.iter().flat_map(|lookup| lookup.matches());
+        let matches =
+            matches.map(|found| json!({ "rule": found.rule, "prefix": argv.get(..found.len) }));
+        let decision = lookup.as_ref().map(|lookup| lookup.decision()).unwrap_or_default();
+        json!({ "decision": decision, "matches": Vec::from_iter(matches) }).to_string()
+    }
+}
+
+/// A session that takes and gives the lines of `execgate session`.
+#[derive(Clone, Debug)]
+pub struct Session(Arc<Shared>);
+
+/// A request that waits for Guardian.
+#[derive(Debug)]
+pub struct Waiting {
+    session: Arc<Shared>,
+    review: Box<session::Review>,
+    /// Ends the review.
+    pub cancel: runtime::guardian::Cancel,
+}
+
+/// How far a line got.
+#[derive(Debug)]
+pub enum Progress {
+    /// The answer, as JSON.
+    Answered(String),
+    /// It needs a thread that may wait.
+    Waiting(Waiting),
+}
+
+fn to_json(answer: Result<Answer, session::Error>) -> Outcome<String> {
+    serde_json::to_string(&answer.map_err(message)?).map_err(message)
+}
+
+impl Session {
+    /// `config` is the session's settings as JSON. The default policy is `std/session`.
+    pub fn new(
+        policy: Option<&Policy>,
+        workspace: &Path,
+        config: &str,
+        state: Option<PathBuf>,
+    ) -> Outcome<Self> {
+        let mut config: Config =
+            serde_json::from_str(config).map_err(|error| format!("invalid settings: {error}"))?;
+        config.protected.extend(policy.into_iter().flat_map(|policy| policy.files.clone()));
+        let stack = match policy {
+            Some(policy) => policy.stack.clone(),
+            None => runtime::Policy::builtin(Profile::Session).map_err(message)?.into(),
+        };
+        let session =
+            session::Session::new(stack, Context::new(workspace).map_err(message)?, config);
+        session
+            .and_then(|session| Shared::new(session, state))
+            .map(|shared| Self(Arc::new(shared)))
+            .map_err(message)
+    }
+
+    /// Does one operation, short of waiting for a review.
+    pub fn begin(&self, op: &str) -> Outcome<Progress> {
+        match self.0.begin(serde_json::from_str(op).map_err(message)?).map_err(message)? {
+            Begun::Done(answer) => to_json(Ok(answer)).map(Progress::Answered),
+            Begun::Review(review, cancel) => {
+                Ok(Progress::Waiting(Waiting { session: self.0.clone(), review, cancel }))
+            }
+        }
+    }
+}
+
+impl Waiting {
+    /// Blocks until the review ends, and gives the reply as JSON.
+    pub fn wait(self) -> Outcome<String> {
+        to_json(self.session.complete(*self.review, &self.cancel))
+    }
+}

@@ -1,0 +1,146 @@
+//! The native module, which `ts/native.ts` describes and `ts/policy.ts` and `ts/session.ts` wrap.
+
+#![expect(missing_docs, reason = "napi's macros add items of their own")]
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use execgate_bindings::{
+    self as shared, Artifact, Progress, Subject, Waiting,
+    runtime::{Access, Context},
+};
+use napi::{
+    Either, Env, Error, Result, Task,
+    bindgen_prelude::{AsyncTask, Uint8Array},
+};
+use napi_derive::napi;
+
+#[napi]
+pub struct Policy(Arc<shared::Policy>);
+
+#[napi]
+impl Policy {
+    #[napi(factory, catch_unwind)]
+    pub fn standard() -> Result<Self> {
+        Ok(Self(Arc::new(shared::Policy::standard().map_err(Error::from_reason)?)))
+    }
+
+    #[napi(factory, catch_unwind)]
+    pub fn load(
+        source: Either<String, Uint8Array>,
+        keys: Option<Vec<String>>,
+        min_serial: f64,
+    ) -> Result<Self> {
+        let artifact = match source {
+            Either::A(path) => Artifact::File(path.into()),
+            Either::B(bytes) => Artifact::Bytes(bytes.to_vec()),
+        };
+        let policy = shared::Policy::load(artifact, keys.as_deref(), min_serial as u64);
+        Ok(Self(Arc::new(policy.map_err(Error::from_reason)?)))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn about(&self) -> Vec<f64> {
+        let (rules, serial) = self.0.about();
+        vec![rules as f64, serial as f64]
+    }
+
+    #[napi(catch_unwind)]
+    pub fn at(&self, workspace: String, cwd: String) -> Result<Place> {
+        let context =
+            self.0.context(Path::new(&workspace), Path::new(&cwd)).map_err(Error::from_reason)?;
+        Ok(Place { policy: self.0.clone(), context })
+    }
+
+    #[napi(catch_unwind)]
+    pub fn lookup(&self, argv: Vec<String>) -> String {
+        self.0.lookup(&argv)
+    }
+}
+
+/// A policy with its folders, so that these need not cross over with each command.
+#[napi]
+pub struct Place {
+    policy: Arc<shared::Policy>,
+    context: Arc<Context>,
+}
+
+#[napi]
+impl Place {
+    /// The decision's place in the order of strictness.
+    #[napi(catch_unwind)]
+    pub fn decide(&self, script: String) -> u8 {
+        self.policy.decide(Subject::Script(&script), &self.context).decision() as u8
+    }
+
+    #[napi(catch_unwind)]
+    pub fn decide_argv(&self, argv: Vec<String>) -> u8 {
+        self.policy.decide(Subject::Argv(&argv), &self.context).decision() as u8
+    }
+
+    #[napi(catch_unwind)]
+    pub fn explain(&self, command: Either<String, Vec<String>>) -> String {
+        let subject = match &command {
+            Either::A(script) => Subject::Script(script),
+            Either::B(argv) => Subject::Argv(argv),
+        };
+        self.policy.explain(subject, &self.context)
+    }
+
+    #[napi(catch_unwind)]
+    pub fn explain_file(&self, path: String, writes: bool) -> String {
+        self.policy.explain(
+            Subject::File(&path, if writes { Access::Write } else { Access::Read }),
+            &self.context,
+        )
+    }
+}
+
+pub struct Review(Option<Waiting>);
+
+#[napi]
+impl Task for Review {
+    type Output = String;
+    type JsValue = String;
+
+    fn compute(&mut self) -> Result<String> {
+        // A panic that left a worker thread would abort the process.
+        let wait = std::panic::AssertUnwindSafe(|| self.0.take().map(Waiting::wait));
+        let reply = std::panic::catch_unwind(wait).ok().flatten();
+        reply.unwrap_or_else(|| Err("the review crashed".to_owned())).map_err(Error::from_reason)
+    }
+
+    fn resolve(&mut self, _: Env, reply: String) -> Result<String> {
+        Ok(reply)
+    }
+}
+
+#[napi]
+pub struct Session(shared::Session);
+
+#[napi]
+impl Session {
+    #[napi(constructor, catch_unwind)]
+    pub fn new(
+        policy: Option<&Policy>,
+        workspace: String,
+        config: String,
+        state: Option<String>,
+    ) -> Result<Self> {
+        let policy = policy.map(|policy| &*policy.0);
+        shared::Session::new(policy, Path::new(&workspace), &config, state.map(PathBuf::from))
+            .map(Self)
+            .map_err(Error::from_reason)
+    }
+
+    /// The answer, or while Guardian reviews, a promise of it.
+    #[napi(catch_unwind)]
+    pub fn perform(&self, op: String) -> Result<Either<String, AsyncTask<Review>>> {
+        Ok(match self.0.begin(&op).map_err(Error::from_reason)? {
+            Progress::Answered(answer) => Either::A(answer),
+            Progress::Waiting(waiting) => Either::B(AsyncTask::new(Review(Some(waiting)))),
+        })
+    }
+}

@@ -1,0 +1,96 @@
+// The installed package, from a folder that also holds the example and the format-1 fixture.
+// `execgate` must be on PATH, and EXECGATE_DATA hold the public data.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { resolve } from "node:path";
+import test from "node:test";
+import { inspect } from "node:util";
+
+import { LoadError, Policy, Session, SessionError } from "execgate";
+import { plugin } from "execgate/opencode";
+
+const [ARTIFACT, KEY] = ["format-1.egp", "format-1.pub"];
+const parsed = (text) => text.trim().split("\n").map((line) => JSON.parse(line));
+
+test("every public command gets the binary's decision", () => {
+  const input = readFileSync(`${process.env.EXECGATE_DATA}/agent-commands.jsonl`, "utf8");
+  const output = execFileSync("execgate", ["check", "--batch", "--rules", "std/standard"], { input, encoding: "utf8", maxBuffer: Infinity });
+  const policy = Policy.standard();
+  const verdicts = parsed(input).map(({ cmd }) => policy.decide(cmd));
+  const outline = (verdict) => `${verdict.decision} ${verdict.segments.length}`;
+  assert.ok(verdicts.length > 20_000);
+  assert.deepEqual(verdicts.map(outline), parsed(output).map(outline));
+});
+
+test("a policy loads from paths or bytes", () => {
+  for (const [source, keys] of [[ARTIFACT, [KEY]], [readFileSync(ARTIFACT), readFileSync(KEY, "utf8")], [ARTIFACT, readFileSync(KEY)]]) {
+    assert.equal(inspect(Policy.load(source, keys)), "Policy { 14 rules, serial 1 }");
+  }
+  for (const args of [[ARTIFACT, []], [ARTIFACT, KEY, { minSerial: 2 }], [new Uint8Array(), KEY], ["missing", KEY]]) {
+    assert.throws(() => Policy.load(...args), LoadError);
+  }
+  assert.throws(() => Policy.load(ARTIFACT), TypeError);
+});
+
+test("a verdict explains itself", () => {
+  const policy = Policy.loadUnsigned(ARTIFACT);
+  const verdict = policy.decide("ls && git push origin -f");
+  assert.deepEqual([verdict.decision, verdict.humanOnly, verdict.segments[1].words], ["forbidden", false, ["git", "push", "origin", "-f"]]);
+  assert.ok(inspect(verdict).includes(verdict.segments[1].rules[0].justification));
+  assert.equal(policy.decide(["cargo", "test"]).decision, "allow");
+  assert.equal(policy.decide("cargo test", { workspace: "/srv", cwd: "/opt" }).decision, "unmatched");
+  assert.equal(policy.decideFile(".env", "read").decision, "prompt");
+  assert.deepEqual(policy.lookup(["git", "push", "a"]).matches[0].prefix, ["git", "push"]);
+});
+
+test("no input aborts", () => {
+  const policy = Policy.standard();
+  for (const command of ["(".repeat(1e6), "ls\0b", "x".repeat(9e6), "\ud800", []]) {
+    assert.ok(policy.decide(command).decision !== "allow" && policy.decide(command).reason);
+  }
+  for (const command of [null, 7, [1], new Array(4e9)]) assert.throws(() => policy.decide(command), TypeError);
+  assert.throws(() => new Session(".", { policy: {} }), TypeError);
+});
+
+test("a session patches", async () => {
+  writeFileSync("f", "a\r\n");
+  const session = new Session(".", { config: { approval: "on-request", layers: { planMode: false } } });
+  const patch = { tool: "file_patch", path: "f", old: "a", new: "b\nc", replaceAll: true };
+  session.result((await session.request((await session.request(patch)).retryAs)).id, true, "\udcff");
+  assert.deepEqual((await session.request(patch)).changes, [{ path: resolve("f"), content: "b\r\nc\r\n" }]);
+  assert.throws(() => session.result(99, true), SessionError);
+  await assert.rejects(session.request({ tool: "dance" }), SessionError);
+});
+
+test("a review leaves the event loop free, and can be cancelled", async () => {
+  const content = JSON.stringify({ risk_level: "low", user_authorization: "low", outcome: "allow", rationale: "a" });
+  const reply = JSON.stringify({ choices: [{ finish_reason: "stop", message: { content } }] });
+  const acts = [(response) => response.end(reply), () => session.cancel()];
+  const server = createServer((request, response) => request.resume().on("end", () => acts.shift()(response)));
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const guardian = { api: "openai-chat", url: `http://127.0.0.1:${server.address().port}`, model: "m" };
+  const session = new Session(".", { config: { approval: "on-request", guardian } });
+  session.approvePlan();
+  const push = { tool: "shell", command: "git push" };
+  assert.equal((await session.request(push)).review.assessment.riskLevel, "low");
+  assert.equal((await session.request(push)).stop, "cancelled");
+  server.close().closeAllConnections();
+});
+
+test("the opencode plugin blocks what is restricted", async () => {
+  const hooks = await plugin()({ directory: "." });
+  const before = (tool, args) => hooks["tool.execute.before"]({ tool }, { args });
+  for (const call of [["bash", { command: "ls; ./tool" }], ["edit", { filePath: "a" }], ["todowrite", {}]]) await before(...call);
+  for (const call of [["bash", { command: "git push" }], ["read", { filePath: ".env" }], ["write", { filePath: ".opencode/a" }]]) {
+    await assert.rejects(before(...call), /execgate: /);
+  }
+});
+
+test("the example runs", () => {
+  const lines = execFileSync(process.execPath, ["agent.mjs"], { encoding: "utf8" }).trim().split("\n");
+  assert.deepEqual(lines.map((line) => line.split(": ")[1]), ["approval_required", "repair", "proceed", "denied"]);
+});

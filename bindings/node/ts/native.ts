@@ -1,0 +1,45 @@
+// The native module, and the passage of values and errors to and from it.
+
+export interface NativePlace {
+  decide(script: string): number;
+  decideArgv(argv: readonly string[]): number;
+  explain(command: string | readonly string[]): string;
+  explainFile(path: string, writes: boolean): string;
+}
+
+export interface NativePolicy {
+  about(): [rules: number, serial: number];
+  at(workspace: string, cwd: string): NativePlace;
+  lookup(argv: readonly string[]): string;
+}
+
+export interface NativeSession {
+  perform(op: string): string | Promise<string>;
+}
+
+interface Native {
+  Policy: {
+    standard(): NativePolicy;
+    load(source: string | Uint8Array, keys: string[] | undefined, minSerial: number): NativePolicy;
+  };
+  Session: new (policy: NativePolicy | undefined, workspace: string, config: string, state?: string) => NativeSession;
+}
+
+export const native: Native = require(`./execgate.${process.platform}-${process.arch}.node`);
+
+function renamed(value: unknown, rename: (key: string) => string): unknown {
+  if (Array.isArray(value)) return value.map((item) => renamed(item, rename));
+  if (typeof value !== "object" || value === null) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [rename(key), renamed(item, rename)]));
+}
+
+/** The runtime's JSON, with its keys in camel case. */
+export function decode<T>(json: string): T {
+  return renamed(JSON.parse(json), (key) => key.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase())) as T;
+}
+
+/** JSON for the runtime. Half a surrogate pair becomes U+FFFD, as it does when Node writes it. */
+export function encode(value: object): string {
+  const fields = renamed(value, (key) => key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`));
+  return JSON.stringify(fields, (_, item: unknown) => (typeof item === "string" ? item.replace(/\p{Cs}/gu, "\ufffd") : item));
+}

@@ -1,0 +1,180 @@
+import { resolve } from "node:path";
+
+import { LoadError, failingAs } from "./errors";
+import { type NativePlace, type NativePolicy, decode, native } from "./native";
+
+const DECISIONS = ["allow", "unmatched", "prompt", "forbidden"] as const;
+const INSPECT = Symbol.for("nodejs.util.inspect.custom");
+
+export type Decision = (typeof DECISIONS)[number];
+export type Effect = "read" | "write" | "run";
+
+/** A bash script, or a program and its arguments. */
+export type Command = string | readonly string[];
+
+export interface Rule {
+  decision: Decision;
+  rule: string;
+  file: string;
+  line: number;
+  justification?: string;
+}
+
+/** A rule that bears on a segment. */
+export interface Finding extends Rule {
+  match: "literal" | "respelled" | "path" | "possible";
+  detail?: string;
+}
+
+/** One thing that a script does, decided alone. */
+export interface Segment {
+  kind: "command" | "write" | "read" | "variable" | "unreadable";
+  /** In UTF-8 bytes. */
+  span: [number, number];
+  text: string;
+  words: string[];
+  decision: Decision;
+  humanOnly: boolean;
+  effect: Effect;
+  writes: string[];
+  rules: Finding[];
+  launcher?: string;
+  reason?: string;
+  nearMiss?: Rule;
+}
+
+export interface Verdict {
+  readonly decision: Decision;
+  /** One line that names the deciding segments and their rules. */
+  readonly reason: string;
+  readonly segments: Segment[];
+  readonly effect: Effect;
+  /** This is a prompt that only a person may answer. */
+  readonly humanOnly: boolean;
+}
+
+/** Codex's word-for-word answer. */
+export interface Lookup {
+  decision: Decision;
+  matches: { rule: Rule; prefix: string[] }[];
+}
+
+export interface Folders {
+  /** The project's folder; by default the current one. */
+  workspace?: string;
+  /** Where the command starts; by default the workspace. */
+  cwd?: string;
+}
+
+/** Works out its details when one is first asked for. */
+class LazyVerdict implements Verdict {
+  #place: NativePlace;
+  #command: Command;
+  #details?: Verdict;
+
+  constructor(readonly decision: Decision, place: NativePlace, command: Command) {
+    this.#place = place;
+    this.#command = command;
+  }
+
+  toJSON(): Verdict {
+    return (this.#details ??= decode<Verdict>(this.#place.explain(this.#command)));
+  }
+
+  get reason(): string {
+    return this.toJSON().reason;
+  }
+
+  get segments(): Segment[] {
+    return this.toJSON().segments;
+  }
+
+  get effect(): Effect {
+    return this.toJSON().effect;
+  }
+
+  get humanOnly(): boolean {
+    return this.toJSON().humanOnly;
+  }
+
+  [INSPECT](): string {
+    return `Verdict { ${this.decision}: ${this.reason} }`;
+  }
+}
+
+/** A copy, since a sparse array can claim any length, and the caller may change theirs. */
+function words(argv: readonly string[]): string[] {
+  if (!Array.isArray(argv) || argv.findIndex((word) => typeof word !== "string") >= 0) {
+    throw new TypeError("expected a string or an array of strings");
+  }
+  return [...argv];
+}
+
+function artifact(source: string | Uint8Array): string | Uint8Array {
+  if (typeof source !== "string" && !(source instanceof Uint8Array)) throw new TypeError("expected a path or bytes");
+  return source;
+}
+
+/** A compiled policy. */
+export class Policy {
+  /** @internal */
+  readonly native: NativePolicy;
+  #recent?: { base: string; workspace: string; cwd: string; place: NativePlace };
+
+  private constructor(load: () => NativePolicy) {
+    this.native = failingAs(LoadError, load);
+  }
+
+  /** Loads an artifact that one of `keys` has signed. A key is PEM text, or its file's path. */
+  static load(
+    source: string | Uint8Array,
+    keys: string | Uint8Array | readonly (string | Uint8Array)[],
+    { minSerial = 0 }: { minSerial?: number } = {},
+  ): Policy {
+    if (!Number.isInteger(minSerial)) throw new TypeError("minSerial must be an integer");
+    const texts = [keys].flat().map((key) => (typeof key === "string" ? key : Buffer.from(key).toString()));
+    return new Policy(() => native.Policy.load(artifact(source), texts, minSerial));
+  }
+
+  /** Loads an artifact whoever wrote it. */
+  static loadUnsigned(source: string | Uint8Array): Policy {
+    return new Policy(() => native.Policy.load(artifact(source), undefined, 0));
+  }
+
+  /** The built-in `std/standard`. */
+  static standard(): Policy {
+    return new Policy(() => native.Policy.standard());
+  }
+
+  #at(folders: Folders | undefined): NativePlace {
+    const [base, workspace, cwd] = [process.cwd(), folders?.workspace ?? "", folders?.cwd ?? ""];
+    if (this.#recent?.base !== base || this.#recent.workspace !== workspace || this.#recent.cwd !== cwd) {
+      this.#recent = { base, workspace, cwd, place: this.native.at(resolve(workspace), cwd) };
+    }
+    return this.#recent.place;
+  }
+
+  decide(command: Command, folders?: Folders): Verdict {
+    const place = this.#at(folders);
+    if (typeof command === "string") return new LazyVerdict(DECISIONS[place.decide(command)], place, command);
+    const argv = words(command);
+    return new LazyVerdict(DECISIONS[place.decideArgv(argv)], place, argv);
+  }
+
+  /** Decides reading or writing a file, by the path rules. */
+  decideFile(path: string, access: "read" | "write", folders?: Folders): Verdict {
+    if (access !== "read" && access !== "write") throw new TypeError('access must be "read" or "write"');
+    return decode(this.#at(folders).explainFile(path, access === "write"));
+  }
+
+  /** Matches an argv word for word, as Codex does. To guard a command, use `decide`. */
+  lookup(argv: readonly string[]): Lookup {
+    return decode(this.native.lookup(words(argv)));
+  }
+
+  /** @internal */
+  [INSPECT](): string {
+    const [rules, serial] = this.native.about();
+    return `Policy { ${rules} rules, serial ${serial} }`;
+  }
+}

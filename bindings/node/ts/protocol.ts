@@ -1,0 +1,83 @@
+// The fields of `execgate session`, with their names in camel case.
+
+import type { Command } from "./policy";
+
+export type Action =
+  | { tool: "shell" | "run_test"; command: Command }
+  | { tool: "read_file"; path: string }
+  | { tool: "write_file"; path: string; content: string }
+  | { tool: "file_patch"; path: string; old: string; new: string; replaceAll?: boolean }
+  | { tool: "apply_patch"; patch: string }
+  | { tool: "network"; host: string; protocol: "http" | "https" | "socks5_tcp" | "socks5_udp" }
+  | { tool: "skill"; name: string }
+  | { tool: "request_permissions"; permissions: string }
+  | { tool: "mcp_elicitation"; server: string; message: string };
+
+export type Request = Action & { cwd?: string; escalate?: boolean; justification?: string };
+
+export type ReviewStatus = "in_progress" | "approved" | "denied" | "timed_out" | "failed" | "aborted";
+
+export interface Reply {
+  id: number;
+  status: "proceed" | "approval_required" | "repair" | "denied" | "failed" | "rejected";
+  reason: string;
+  stop?: string;
+  approvalKind?: string;
+  retryAs?: Request;
+  diff?: string;
+  /** What each file of a patch becomes; null deletes it. */
+  changes?: { path: string; content: string | null }[];
+  /** After an approval for always, what to save a rule for. */
+  grant?: { commands: string[][] } | { network: { host: string; protocol: string } };
+  review?: {
+    status: ReviewStatus;
+    reason: string;
+    assessment?: { riskLevel: string; userAuthorization: string; outcome: "allow" | "deny"; rationale: string };
+    requests: number;
+    usage: { inputTokens: number; outputTokens: number };
+  };
+}
+
+export interface Timeline {
+  events: { number: number; event: string; id?: number; status?: ReviewStatus; detail?: string }[];
+  planMode: boolean;
+  pending: { id: number; approvalKind: string; reason: string; diff?: string } | null;
+  latestResult: { id: number; tool: string; ok: boolean; output: string } | null;
+  testsPassedSinceEdit: boolean;
+}
+
+type Some<Name extends string, Value> = Partial<Record<Name, Value>>;
+
+export interface GuardianConfig {
+  api: "openai-chat" | "openai-responses" | "anthropic";
+  url: string;
+  model: string;
+  apiKeyEnv?: string;
+  proxy?: string;
+  timeoutSeconds?: number;
+  attempts?: number;
+  maxOutputTokens?: number;
+  policyFile?: string;
+  extraPolicyFile?: string;
+  onDenial?: "agent" | "human";
+  profile?: "standard" | "strict";
+  maxFailures?: number;
+  pauseSeconds?: number;
+  budgets?: Some<"messages" | "tools" | "messageEntry" | "toolEntry" | "otherEntries" | "action", number>;
+  investigation?: Some<"commands" | "seconds" | "outputBytes", number>;
+}
+
+export interface Config {
+  approval?: "untrusted" | "on-request" | "granular" | "never";
+  sandbox?: boolean;
+  writableRoots?: string[];
+  protected?: string[];
+  maxRepairs?: number;
+  readLifetime?: number;
+  layers?: Some<
+    "planMode" | "requestContract" | "readBeforeEdit" | "toolRouting" | "policy" | "approvalMode" | "humanApproval",
+    boolean
+  >;
+  granular?: Some<"sandboxApproval" | "rules" | "skillApproval" | "requestPermissions" | "mcpElicitations", boolean>;
+  guardian?: GuardianConfig;
+}

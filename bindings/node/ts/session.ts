@@ -1,0 +1,99 @@
+import { resolve } from "node:path";
+
+import { SessionError, failingAs } from "./errors";
+import { type NativeSession, decode, encode, native } from "./native";
+import { Policy } from "./policy";
+import type { Config, Reply, Request, Timeline } from "./protocol";
+
+export interface SessionOptions {
+  /** By default `std/session`. */
+  policy?: Policy;
+  config?: Config;
+  /** A file to which every step is saved. */
+  state?: string;
+}
+
+/** One agent's conversation with one workspace. It starts in plan mode. */
+export class Session {
+  readonly workspace: string;
+  #native: NativeSession;
+
+  constructor(workspace: string, { policy, config = {}, state }: SessionOptions = {}) {
+    if (policy !== undefined && !(policy instanceof Policy)) throw new TypeError("policy must be a Policy");
+    this.workspace = resolve(workspace);
+    const start = (): NativeSession => new native.Session(policy?.native, this.workspace, encode(config), state && resolve(state));
+    this.#native = failingAs(SessionError, start);
+  }
+
+  /** Only a request can need a promise. */
+  #perform<T>(op: string, fields: object = {}): T {
+    return decode(failingAs(SessionError, () => this.#native.perform(encode({ ...fields, op })) as string));
+  }
+
+  /** Decides a call of a tool. While Guardian reviews it, the event loop goes on. */
+  async request(request: Request): Promise<Reply> {
+    try {
+      return decode(await this.#native.perform(encode({ ...request, op: "request" })));
+    } catch (error) {
+      throw new SessionError((error as Error).message);
+    }
+  }
+
+  /** Records what the user said, which starts a turn. */
+  userMessage(text: string): void {
+    this.#perform("user_message", { text });
+  }
+
+  /** Records what the model said. */
+  assistantMessage(text: string): void {
+    this.#perform("assistant_message", { text });
+  }
+
+  /** Enters plan mode. */
+  beginTask(): void {
+    this.#perform("begin_task");
+  }
+
+  /** Leaves plan mode. */
+  approvePlan(): void {
+    this.#perform("approve_plan");
+  }
+
+  /** A short text for the model's prompt, which states the mode. */
+  instructions(): string {
+    return this.#perform<{ text: string }>("instructions").text;
+  }
+
+  /** Gives the user's answer. For "always", saving a rule for the reply's `grant` is up to you. */
+  resolve(id: number, approve: boolean, scope: "once" | "session" | "always" = "once"): Reply {
+    return this.#perform("resolve", { id, approve, scope });
+  }
+
+  /** Withdraws the pending approval, and ends its review. */
+  cancel(id?: number): void {
+    this.#perform("cancel", { id });
+  }
+
+  /** Reports what happened when a request ran. */
+  result(id: number, ok: boolean, output: string = ""): void {
+    this.#perform("result", { id, ok, output });
+  }
+
+  /** Lets what Guardian denied proceed once. Gives a note for the model. */
+  override(id: number): string {
+    return this.#perform<{ note: string }>("override", { id }).note;
+  }
+
+  /** The events whose numbers are above `after`, and where the session stands. */
+  timeline(after: number = 0): Timeline {
+    return this.#perform("timeline", { after });
+  }
+
+  save(path: string): void {
+    this.#perform("save", { path });
+  }
+
+  resume(path: string): void {
+    this.#perform("resume", { path });
+  }
+}

@@ -1,0 +1,82 @@
+//! A session for several threads, and with a state file for several processes.
+
+use std::{
+    path::PathBuf,
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
+use super::{Answer, Error, Op, RequestId, Review, Session, Step};
+use crate::guardian::Cancel;
+
+/// A session that stays usable while Guardian reviews.
+#[derive(Debug)]
+pub struct Shared {
+    session: Mutex<Session>,
+    state: Option<PathBuf>,
+    /// The latest review. There is at most one that still counts.
+    review: Mutex<Option<(RequestId, Cancel)>>,
+}
+
+/// How far [`Shared::begin`] got.
+#[derive(Debug)]
+pub enum Begun {
+    /// It has the answer.
+    Done(Answer),
+    /// Give this to [`Shared::complete`], on a thread that may wait.
+    Review(Box<Review>, Cancel),
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Shared {
+    /// With a `state` file, every step is a [`Session::transact`] on it, starting now.
+    pub fn new(session: Session, state: Option<PathBuf>) -> Result<Self, Error> {
+        let shared = Self { session: Mutex::new(session), state, review: Mutex::default() };
+        shared.with(|_| ()).map(|()| shared)
+    }
+
+    /// Takes one step with the session.
+    pub fn with<T>(&self, step: impl FnOnce(&mut Session) -> T) -> Result<T, Error> {
+        let mut session = lock(&self.session);
+        match &self.state {
+            Some(path) => session.transact(path, step),
+            None => Ok(step(&mut session)),
+        }
+    }
+
+    /// Does `op`, short of waiting for a review.
+    pub fn begin(&self, op: Op) -> Result<Begun, Error> {
+        self.interrupt_for(&op);
+        match op {
+            Op::Request(request) => Ok(match self.with(|session| session.start(&request))? {
+                Step::Done(reply) => Begun::Done(Answer::Reply(reply)),
+                Step::Review(review) => {
+                    let cancel = Cancel::default();
+                    *lock(&self.review) = Some((review.id(), cancel.clone()));
+                    Begun::Review(review, cancel)
+                }
+            }),
+            Op::Save { .. } | Op::Resume { .. } if self.state.is_some() => Err(Error::Config(
+                "with a state file, every step is saved and resumed already".to_owned(),
+            )),
+            op => self.with(|session| session.perform(op))?.map(Begun::Done),
+        }
+    }
+
+    /// Ends the review that is running, if `op` cancels it.
+    pub fn interrupt_for(&self, op: &Op) {
+        if let Op::Cancel { id } = op {
+            let review =
+                lock(&self.review).take_if(|(reviewed, _)| id.is_none_or(|id| id == *reviewed));
+            review.into_iter().for_each(|(_, cancel)| cancel.cancel());
+        }
+    }
+
+    /// Waits for a review, and gives the reply.
+    pub fn complete(&self, review: Review, cancel: &Cancel) -> Result<Answer, Error> {
+        let reviewed = review.run(cancel);
+        self.with(|session| Answer::Reply(Box::new(session.finish(reviewed))))
+    }
+}
