@@ -129,7 +129,11 @@ fn receive(mut output: impl BufRead) -> io::Result<(String, Vec<u8>)> {
 /// The child's side.
 pub fn serve(args: &Worker) -> anyhow::Result<ExitCode> {
     limit_resources();
-    let source = if args.reading == Reading::Files { Source::file } else { Source::path };
+    let source = if matches!(args.reading, Reading::Files | Reading::Codex) {
+        Source::file
+    } else {
+        Source::path
+    };
     let compile = if args.reading == Reading::Restrictions {
         compile_restrictions
     } else {
@@ -140,6 +144,11 @@ pub fn serve(args: &Worker) -> anyhow::Result<ExitCode> {
         _ = writeln!(io::stdout(), "{}", printable(file))
     });
     let (body, code) = match &result {
+        Ok(compiled)
+            if args.reading == Reading::Codex && !compiled.rules().are_native_to_codex() =>
+        {
+            (b"a file uses execgate's additions to Codex's language".to_vec(), crate::FAILURE)
+        }
         Ok(compiled) => {
             let files = compiled.rules().files.iter().filter(|file| !file.is_builtin);
             let inputs = files.map(|file| Input {

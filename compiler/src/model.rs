@@ -24,6 +24,29 @@ pub struct Rules {
     pub(crate) expectations: Vec<Expectation>,
 }
 
+impl Rules {
+    /// Whether the files use nothing that Codex's own language lacks.
+    pub fn are_native_to_codex(&self) -> bool {
+        let is_own = |location: &Location| !self.files[location.file].is_builtin;
+        let is_plain = |rule: &Rule| match &rule.subject {
+            Subject::Command(command) => {
+                !command.has_conditions()
+                    && command.effect.is_none()
+                    && command.pattern.iter().flatten().all(|word| word.literal().is_some())
+            }
+            subject => matches!(subject, Subject::Network(..)),
+        };
+        let calls_more = |file: &File| {
+            ["variables(", "system_directories("].iter().any(|call| file.text.contains(call))
+        };
+        self.files.len() == crate::source::PRELUDE.len() + self.source_count
+            && self.rules.iter().all(|rule| is_plain(rule) && !rule.human_only)
+            && !self.programs.iter().any(|program| is_own(&program.location))
+            && !self.files.iter().any(|file| !file.is_builtin && calls_more(file))
+            && self.expectations.iter().all(|expectation| !is_own(&expectation.location))
+    }
+}
+
 /// A rules file.
 #[derive(Clone, Debug)]
 pub struct File {

@@ -36,7 +36,9 @@ fn beside(path: &Path, suffix: &str) -> PathBuf {
 
 /// Renaming over a link would replace it, not what it leads to.
 fn real(path: &Path) -> PathBuf {
-    fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
+    // A link whose target does not exist yet cannot be made canonical.
+    let target = || fs::read_link(path).map(|target| path.with_file_name("").join(target));
+    fs::canonicalize(path).or_else(|_| target()).unwrap_or_else(|_| path.to_owned())
 }
 
 /// Replaces the file at `path` in one step.

@@ -142,6 +142,11 @@ impl Stack {
         Self { layers: layers.into_iter().collect() }
     }
 
+    /// Whether any layer has a `tool_rule`.
+    pub fn has_tool_rules(&self) -> bool {
+        self.layers.iter().any(|layer| layer.tables.root.tools.is_some())
+    }
+
     /// The layers, in the order given.
     pub fn layers(&self) -> &[Policy] {
         &self.layers

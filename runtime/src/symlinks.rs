@@ -1,6 +1,6 @@
 //! Where a path leads. This is the only I/O in a decision.
 
-use crate::path;
+use crate::{path, word::Word};
 
 /// As many links as Linux follows in one path.
 const MAX_LINKS: usize = 40;
@@ -21,6 +21,54 @@ pub(crate) fn resolve(folder: &[u8], file: &[u8]) -> Option<Vec<u8>> {
 pub(crate) fn exists(folder: &[u8], file: &[u8]) -> bool {
     let path = path::to_native(folder).join(path::to_native(file));
     !path.starts_with("/proc") && !path.starts_with("/dev") && path.symlink_metadata().is_ok()
+}
+
+/// A wildcard is matched against no more names than this.
+const MAX_NAMES: usize = 50_000;
+
+/// A file that a wildcard may stand for.
+pub(crate) struct Found {
+    pub path: Vec<u8>,
+    /// Otherwise it is where its path says.
+    pub is_through_link: bool,
+}
+
+/// What `pattern` may stand for in `folder`, and perhaps a little more. `None` if that is too much.
+pub(crate) fn expand(folder: &[u8], pattern: Word<'_>) -> Option<Vec<Found>> {
+    let start = if path::is_absolute(pattern.bytes) { Vec::new() } else { folder.to_vec() };
+    let (mut found, mut names) = (vec![Found { path: start, is_through_link: false }], 0);
+    for component in path::components(pattern.bytes).map(|component| pattern.part(component)) {
+        for parent in std::mem::take(&mut found) {
+            let child = |name: &[u8], is_link: bool| Found {
+                path: [&parent.path[..], b"/", name].concat(),
+                is_through_link: parent.is_through_link || is_link,
+            };
+            if component.is_literal() {
+                let path = path::to_native(&child(component.bytes, false).path);
+                found.extend(
+                    path.symlink_metadata().map(|it| child(component.bytes, it.is_symlink())),
+                );
+                continue;
+            }
+            let is_live = path::within(&parent.path, b"/proc").is_some();
+            for entry in path::to_native(&parent.path)
+                .read_dir()
+                .into_iter()
+                .flatten()
+                .flatten()
+                .take_while(|_| !is_live)
+            {
+                names += 1;
+                (names <= MAX_NAMES).then_some(())?;
+                let name = entry.file_name();
+                if component.may_be(name.as_encoded_bytes()) {
+                    let is_link = entry.file_type().map_or(true, |kind| kind.is_symlink());
+                    found.push(child(name.as_encoded_bytes(), is_link));
+                }
+            }
+        }
+    }
+    Some(found)
 }
 
 fn follow(resolved: &mut Vec<u8>, path: &[u8], links: &mut usize) -> Option<()> {

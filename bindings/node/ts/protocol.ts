@@ -26,7 +26,7 @@ export interface Reply {
   retryAs?: Request;
   diff?: string;
   /** What each file of a patch becomes; null deletes it. */
-  changes?: { path: string; content: string | null }[];
+  changes?: { path: string; content: string | null; executable?: boolean }[];
   /** After an approval for always, what to save a rule for. */
   grant?: { commands: string[][] } | { network: { host: string; protocol: string } };
   review?: {

@@ -27,16 +27,24 @@ def scratch(tmp_path, monkeypatch):
 def test_every_public_command_gets_the_binarys_decision():
     lines = (Path(os.environ["EXECGATE_DATA"]) / "agent-commands.jsonl").read_bytes()
     argv = ["execgate", "check", "--batch", "--rules", "std/standard"]
-    expected = [json.loads(line) for line in subprocess.check_output(argv, input=lines).splitlines()]
+    expected = [
+        json.loads(line) for line in subprocess.check_output(argv, input=lines).splitlines()
+    ]
     policy = Policy.standard()
     verdicts = [policy.decide(json.loads(line)["cmd"]) for line in lines.splitlines()]
     assert len(verdicts) > 20_000
     assert [verdict.decision for verdict in verdicts] == [each["decision"] for each in expected]
-    assert [len(verdict.segments) for verdict in verdicts] == [len(each["segments"]) for each in expected]
+    assert [len(verdict.segments) for verdict in verdicts] == [
+        len(each["segments"]) for each in expected
+    ]
 
 
 def test_a_policy_loads_from_paths_or_bytes():
-    for source, keys in [(ARTIFACT, [KEY]), (str(ARTIFACT), KEY.read_text()), (ARTIFACT.read_bytes(), [KEY.read_bytes()])]:
+    for source, keys in [
+        (ARTIFACT, [KEY]),
+        (str(ARTIFACT), KEY.read_text()),
+        (ARTIFACT.read_bytes(), [KEY.read_bytes()]),
+    ]:
         assert repr(Policy.load(source, keys)) == "<execgate.Policy of 14 rules, serial 1>"
     damaged = ARTIFACT.read_bytes()[:-1] + b"?"
     for source, keys, serial, cause in [
@@ -72,7 +80,12 @@ def test_no_input_aborts():
     policy = Policy.standard()
     for command in ["(" * 1_000_000, "a\0b", "x" * 9_000_000, [], Endless(["\0"])]:
         assert not policy.decide(command) and policy.decide(command).reason
-    for command, error in [(None, TypeError), (b"ls", TypeError), ([1], TypeError), ("\ud800", UnicodeError)]:
+    for command, error in [
+        (None, TypeError),
+        (b"ls", TypeError),
+        ([1], TypeError),
+        ("\ud800", UnicodeError),
+    ]:
         with pytest.raises(error):
             policy.decide(command)
 
@@ -86,7 +99,11 @@ def test_a_session_patches_and_resumes():
     session.result(session.request(**session.request(**patch).retry_as).id, True, "\udcff")
     resumed = Session(".", config={"approval": "on-request"}, state="../state")
     assert resumed.request(**patch).changes == (Change(os.path.abspath("f"), "b\r\nc\r\n"),)
-    for call in [lambda: session.result(99, True), lambda: session.request("dance"), lambda: Session(".", config={"a": 1})]:
+    for call in [
+        lambda: session.result(99, True),
+        lambda: session.request("dance"),
+        lambda: Session(".", config={"a": 1}),
+    ]:
         with pytest.raises(SessionError):
             call()
 
@@ -98,8 +115,15 @@ def test_a_review_releases_the_gil_and_can_be_stopped():
             self.rfile.read(int(self.headers["content-length"]))
             if act := acts.pop(0):
                 return act(), self.rfile.read()
-            answer = {"risk_level": "low", "user_authorization": "low", "outcome": "allow", "rationale": "a"}
-            reply = {"choices": [{"finish_reason": "stop", "message": {"content": json.dumps(answer)}}]}
+            answer = {
+                "risk_level": "low",
+                "user_authorization": "low",
+                "outcome": "allow",
+                "rationale": "a",
+            }
+            reply = {
+                "choices": [{"finish_reason": "stop", "message": {"content": json.dumps(answer)}}]
+            }
             self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + json.dumps(reply).encode())
 
     server = ThreadingHTTPServer(("127.0.0.1", 0), Reviewer)
@@ -117,5 +141,12 @@ def test_a_review_releases_the_gil_and_can_be_stopped():
 
 
 def test_the_example_runs():
-    lines = subprocess.check_output([sys.executable, HERE / "../examples/agent.py"], text=True).splitlines()
-    assert [line.split(": ")[1] for line in lines] == ["approval_required", "repair", "proceed", "denied"]
+    lines = subprocess.check_output(
+        [sys.executable, HERE / "../examples/agent.py"], text=True
+    ).splitlines()
+    assert [line.split(": ")[1] for line in lines] == [
+        "approval_required",
+        "repair",
+        "proceed",
+        "denied",
+    ]

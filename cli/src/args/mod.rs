@@ -328,6 +328,8 @@ pub enum Reading {
     Paths,
     /// Each is a file, whatever its name.
     Files,
+    /// As `Files`, refusing what Codex could not load.
+    Codex,
     /// As `Paths`, keeping only what restricts.
     Restrictions,
 }

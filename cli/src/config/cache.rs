@@ -66,8 +66,10 @@ fn read(file: &Path, circumstances: &str) -> Option<(Policy, Vec<Input>)> {
     let mut bytes = fs::read(file).ok()?;
     let manifest: Manifest =
         serde_json::from_slice(&worker::split_trailer(&mut bytes).ok()?).ok()?;
-    let is_unchanged =
-        |input: &Input| read_text(&input.path).is_ok_and(|text| digest::hex(text) == input.digest);
+    let is_unchanged = |input: &Input| {
+        input.path.is_file()
+            && read_text(&input.path).is_ok_and(|text| digest::hex(text) == input.digest)
+    };
     (manifest.circumstances == circumstances && manifest.inputs.iter().all(is_unchanged))
         .then_some(())?;
     Some((Policy::load_unsigned(bytes).ok()?, manifest.inputs))

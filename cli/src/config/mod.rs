@@ -1,6 +1,6 @@
 //! From arguments and configuration to a stack of policies: the system's, the user's, the project's.
 
-mod cache;
+pub mod cache;
 pub mod places;
 mod project;
 mod serials;

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use execgate_runtime::{
     Policy,
     files::{Readers, write_atomically},
@@ -40,6 +40,18 @@ impl Project {
         }
         let folder = root.canonicalize()?.join(".execgate");
         let files = rules_in(&folder)?;
+        // An error quotes the line that it is on, which in a file elsewhere could be a secret.
+        for file in &files {
+            let is_inside = file.canonicalize().is_ok_and(|real| {
+                folder.parent().is_some_and(|root| real.starts_with(root))
+                    && real.extension().is_some_and(|it| it.eq_ignore_ascii_case("rules"))
+            });
+            ensure!(
+                is_inside && file.is_file(),
+                "{} is no rules file inside its project",
+                file.display()
+            );
+        }
         Ok((!files.is_empty()).then_some(Self { folder, files }))
     }
 

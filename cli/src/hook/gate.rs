@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use execgate_runtime::{
-    Context, Decision, Effect, Stack,
+    Context, Decision, Effect, SegmentKind, Stack,
     session::{Action, Command, Request, Stop},
 };
 
 use super::{
     answer::Answer,
+    codex::Native,
     layers::Added,
-    native,
     payload::{Call, Event, Moment},
     review::{Opinion, Review},
     ruling::Ruling,
@@ -104,9 +104,17 @@ impl Gate<'_> {
         let may_lift = self.call.leaves_sandbox || self.event.moment == Moment::Permission;
         let grants = match self.host {
             _ if self.call.is_partial => false,
-            _ if may_lift && !is_harmless && !self.settings.hooks.lift_sandbox => false,
+            _ if may_lift
+                && !self.settings.hooks.lift_sandbox
+                && (!is_harmless || self.may_use_another_repository()) =>
+            {
+                false
+            }
             Host::Claude => is_harmless || self.event.mode.as_deref() != Some("plan"),
-            Host::Codex => self.event.moment == Moment::Permission,
+            Host::Codex => {
+                self.event.moment == Moment::Permission
+                    && self.native().is_some_and(|native| !native.has_own_prompt(&self.commands()))
+            }
             Host::Gemini => false,
             Host::Copilot => true,
         };
@@ -171,11 +179,43 @@ impl Gate<'_> {
             return false;
         };
         self.event.mode.as_deref() == Some("default")
-            && native::will_ask(&self.places.codex_rules(), script, self.kept.started())
+            && self.native().is_some_and(|native| native.will_ask(script, self.kept.started()))
+    }
+
+    fn native(&self) -> Option<Native> {
+        Native::load(self.places, &self.context.workspace()).ok()
+    }
+
+    /// The words of each command that the call can run.
+    fn commands(&self) -> Vec<Vec<String>> {
+        let [Action::Shell { command }] = &self.call.actions[..] else { return Vec::new() };
+        let verdict = command.decide(self.stack, self.context);
+        let commands = verdict.segments().filter(|segment| segment.kind() == SegmentKind::Command);
+        commands.map(|segment| segment.words().collect()).collect()
+    }
+
+    /// git runs what a repository's configuration names, and a sandboxed agent can make a
+    /// repository of its own anywhere but at the top of the workspace.
+    fn may_use_another_repository(&self) -> bool {
+        let (commands, workspace) = (self.commands(), self.context.workspace());
+        let mut words =
+            commands.iter().flatten().map(|word| word.rsplit('/').next().unwrap_or(word));
+        let moves = |word: &str| {
+            matches!(word, "cd" | "pushd" | "-execdir" | "-okdir")
+                || word.starts_with("-C")
+                || word.starts_with("--ch")
+        };
+        words.clone().any(|word| matches!(word, "git" | "gh"))
+            && (self.context.cwd() != workspace
+                || workspace.join("HEAD").exists()
+                || words.any(moves))
     }
 
     fn review(&self, ruling: &Ruling, may_answer: bool) -> anyhow::Result<Option<Opinion>> {
-        let may_review = may_answer && !ruling.human_only && !self.call.is_partial;
+        let may_review = may_answer
+            && !ruling.human_only
+            && !self.call.is_partial
+            && self.call.actions.len() == 1;
         let Some(config) = self.settings.guardian.as_ref().filter(|_| may_review) else {
             return Ok(None);
         };

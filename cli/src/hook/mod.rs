@@ -4,12 +4,13 @@
 //! every failure here ends like that, with nothing on standard output.
 
 mod answer;
+pub mod codex;
 mod gate;
 mod history;
 mod layers;
 pub mod log;
-pub mod native;
 mod payload;
+mod respelling;
 mod review;
 mod ruling;
 mod sessions;

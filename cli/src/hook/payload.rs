@@ -9,6 +9,7 @@ use execgate_runtime::{
 };
 use serde_json::Value;
 
+use super::respelling;
 use crate::args::Host;
 
 /// When the hook is called.
@@ -71,6 +72,10 @@ impl Event {
             Ok("PermissionRequest" | "permissionRequest") => Moment::Permission,
             Ok("PostToolUse" | "postToolUse" | "AfterTool") => Moment::AfterTool,
             Ok("SessionStart" | "sessionStart") => Moment::SessionStart,
+            Ok("PostToolUseFailure" | "PermissionDenied") => Moment::Other,
+            Ok(name) if payload.get("tool_input").is_some() => {
+                bail!("the event {name:?} is not known")
+            }
             Ok(_) => Moment::Other,
             Err(_) if host == Host::Copilot && payload.get("toolResult").is_some() => {
                 Moment::AfterTool
@@ -97,6 +102,9 @@ impl Event {
                 .context("`tool_input` is missing")?;
             call = Call::parse(text(&payload, &["tool_name", "toolName"])?, input)?;
         }
+        if let Some(call) = call.as_mut().filter(|_| moment != Moment::AfterTool) {
+            respelling::add(host, &cwd, &mut call.actions)?;
+        }
         Ok(Self {
             moment,
             session: text(&payload, &["session_id", "sessionId"]).ok().map(str::to_owned),
@@ -121,7 +129,11 @@ impl Call {
         let actions = match tool {
             "Bash" | "bash" | "run_shell_command" | "exec_command" | "shell" | "shell_command" => {
                 let command = field(input, &["command", "cmd"]).context("`command` is missing")?;
-                vec![shell(serde_json::from_value(command.clone())?)?]
+                vec![Action::Shell { command: serde_json::from_value(command.clone())? }]
+            }
+            "PowerShell" | "powershell" => {
+                let argv = vec!["pwsh".to_owned(), "-c".to_owned(), owned(&["command"])?];
+                vec![Action::Shell { command: Command::Argv(argv) }]
             }
             "Monitor" | "write_bash" => {
                 is_partial = true;
@@ -169,28 +181,6 @@ impl Call {
         let leaves_sandbox =
             field(input, &["dangerouslyDisableSandbox"]).is_some_and(|flag| flag != false);
         Ok((!actions.is_empty()).then_some(Self { actions, folder, leaves_sandbox, is_partial }))
-    }
-}
-
-/// Codex applies a patch that is written as a command itself.
-fn shell(command: Command) -> anyhow::Result<Action> {
-    let Command::Script(script) = &command else { return Ok(Action::Shell { command }) };
-    let first_line = script.trim_start().lines().next().unwrap_or_default();
-    if !script.contains("*** Begin Patch")
-        || !["apply_patch", "applypatch"].iter().any(|name| first_line.contains(name))
-    {
-        return Ok(Action::Shell { command });
-    }
-    let delimiter =
-        first_line.strip_prefix("apply_patch").and_then(|rest| rest.trim().strip_prefix("<<"));
-    let delimiter = delimiter.and_then(|word| word.trim().strip_prefix('\'')?.strip_suffix('\''));
-    let is_plain =
-        |word: &&str| word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    match delimiter.filter(is_plain) {
-        Some(word) if script.trim_end().lines().skip_while(|line| *line != word).count() == 1 => {
-            Ok(Action::ApplyPatch { patch: script.clone() })
-        }
-        _ => bail!("a patch inside a longer command cannot be checked; use the apply_patch tool"),
     }
 }
 

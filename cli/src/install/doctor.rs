@@ -7,7 +7,6 @@ use std::{
 };
 
 use anyhow::{Context, bail, ensure};
-use clap::Parser;
 use serde_json::{Value, json};
 
 use super::{
@@ -15,10 +14,13 @@ use super::{
     read, read_hooks, say,
 };
 use crate::{
-    args::{self, Cli, Doctor, Host},
+    args::{Doctor, Host},
     config::{Places, Purpose, Setup},
     digest,
-    hook::{PROBE_VARIABLE, native},
+    hook::{
+        PROBE_VARIABLE,
+        codex::{self, Native},
+    },
 };
 
 pub fn doctor(args: &Doctor) -> anyhow::Result<ExitCode> {
@@ -41,7 +43,7 @@ pub fn doctor(args: &Doctor) -> anyhow::Result<ExitCode> {
                 continue;
             }
         };
-        let Some(hook) = hooks.installed(events(host)[0]).into_iter().next() else {
+        let Some(hook) = hooks.gate() else {
             say(&format!("absent   {name}: run `execgate install {name}`"))?;
             continue;
         };
@@ -91,7 +93,12 @@ fn is_enabled(places: &Places, host: Host, hooks: &HooksFile) -> anyhow::Result<
     let others = match host {
         Host::Claude => vec![".claude/settings.json".into(), ".claude/settings.local.json".into()],
         Host::Gemini => vec![".gemini/settings.json".into()],
-        Host::Copilot => vec![folder.join("config.json"), folder.join("settings.json")],
+        Host::Copilot => vec![
+            folder.join("config.json"),
+            folder.join("settings.json"),
+            ".github/copilot/settings.json".into(),
+            ".github/copilot/settings.local.json".into(),
+        ],
         Host::Codex => {
             files.push(codex_config(places)?);
             Vec::new()
@@ -150,12 +157,10 @@ fn is_trusted(places: &Places, hooks: &HooksFile) -> anyhow::Result<()> {
 }
 
 fn has_current_rules(places: &Places, hook: &Installed) -> anyhow::Result<()> {
-    let words = shlex::split(&hook.command).unwrap_or_default();
-    let args::Command::Hook(args) = Cli::try_parse_from(words)?.command else {
-        bail!("its command is no hook")
-    };
-    let stack = Setup::load(&args.policy, Purpose::Hook)?.for_workspace(Path::new("/"))?.stack;
-    let is_current = read(&places.codex_rules())? == Some(native::rules(&stack));
+    Native::load(places, &std::env::current_dir()?)
+        .context("Codex ignores all its rules while one file does not load")?;
+    let stack = Setup::load(&hook.policy()?, Purpose::Hook)?.for_workspace(Path::new("/"))?.stack;
+    let is_current = read(&places.codex_rules())? == Some(codex::rules(&stack));
     ensure!(
         is_current,
         "the policy has changed, so some prompts are denials; run `execgate install codex` again"

@@ -1,13 +1,17 @@
 //! execgate's entries in a host's settings. All else in the file, comments too, stays as it is.
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, ensure};
+use clap::Parser;
 use jsonc_parser::{
     ParseOptions,
     cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode},
 };
 use serde_json::{Value, json};
 
-use crate::{args::Host, hook::TIMEOUT};
+use crate::{
+    args::{Hook, Host, PolicyArgs},
+    hook::TIMEOUT,
+};
 
 /// The events that the hook is installed for. The first comes before each tool.
 pub fn events(host: Host) -> &'static [&'static str] {
@@ -51,6 +55,8 @@ fn input(value: &Value) -> CstInputValue {
 /// One of execgate's handlers.
 pub struct Installed {
     pub command: String,
+    /// The command's program and arguments.
+    words: Vec<String>,
     pub handler: Value,
     /// Its group's matcher.
     pub matcher: Option<Value>,
@@ -65,14 +71,23 @@ impl Installed {
     fn of(node: &CstNode) -> Option<Self> {
         let handler = node.to_serde_value()?;
         let command = handler["command"].as_str().or(handler["bash"].as_str())?.to_owned();
-        let words = shlex::split(&command)?;
+        let mut words = shlex::split(&command)?;
+        words.retain(|word| !word.starts_with("XDG_"));
         let program = std::path::Path::new(words.first()?);
         let is_ours = program.file_name()?.to_str()?.starts_with("execgate")
             || std::env::current_exe().is_ok_and(|own| own == program);
         let node = node
             .as_object()
             .filter(|_| is_ours && words.get(1).is_some_and(|word| word == "hook"))?;
-        Some(Self { command, handler, matcher: None, position: (0, 0), node, group: None })
+        Some(Self { command, words, handler, matcher: None, position: (0, 0), node, group: None })
+    }
+
+    /// The policy that its command names.
+    pub fn policy(&self) -> anyhow::Result<PolicyArgs> {
+        let args = Hook::try_parse_from(self.words.iter().skip(1));
+        Ok(args
+            .with_context(|| format!("the installed command `{}` is malformed", self.command))?
+            .policy)
     }
 
     fn remove(self) {
@@ -107,6 +122,18 @@ impl HooksFile {
         let root = CstRootNode::parse(if is_blank { "{}\n" } else { text }, &options)
             .map_err(|error| anyhow!("it is not valid JSON: {error}"))?;
         let top = root.object_value_or_create().context("it holds no JSON object")?;
+        // A host reads the last of two equal keys, which need not be the one that is edited.
+        for object in [Some(top.clone()), top.object_value("hooks")].into_iter().flatten() {
+            let names = Vec::from_iter(
+                object.properties().iter().filter_map(|it| it.name()?.decoded_value().ok()),
+            );
+            for key in events(host).iter().chain(&["hooks"]) {
+                ensure!(
+                    names.iter().filter(|name| name == key).count() < 2,
+                    "it has the key `{key}` twice"
+                );
+            }
+        }
         Ok(Self { host, root, top })
     }
 
@@ -116,6 +143,11 @@ impl HooksFile {
 
     pub fn text(&self) -> String {
         self.root.to_string()
+    }
+
+    /// The handler that runs before each tool.
+    pub fn gate(&self) -> Option<Installed> {
+        self.installed(events(self.host)[0]).into_iter().next()
     }
 
     pub fn installed(&self, event: &str) -> Vec<Installed> {

@@ -53,10 +53,16 @@ pub fn convert(
             Host::Codex | Host::Copilot => Conversion { text, omissions: Vec::new() },
         })
     };
-    let name =
-        format!("rules/{}-{}.rules", host.name(), source.file_stem().unwrap_or_default().display());
     Ok((
-        places.config.join(name),
+        destination(places, host, source),
         convert().with_context(|| format!("cannot import {}", source.display()))?,
+    ))
+}
+
+pub fn destination(places: &Places, host: Host, source: &std::path::Path) -> PathBuf {
+    places.config.join(format!(
+        "rules/{}-{}.rules",
+        host.name(),
+        source.file_stem().unwrap_or_default().display()
     ))
 }

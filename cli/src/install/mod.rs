@@ -22,12 +22,12 @@ pub use doctor::doctor;
 use hooks_file::HooksFile;
 
 use crate::{
-    args::{Host, Install, Reading, Uninstall},
+    args::{Host, Install, PolicyArgs, Reading, Uninstall},
     config::{
         Places, Purpose, Setup,
         places::{if_present, make_private_folder},
     },
-    hook::native,
+    hook::codex,
     worker,
 };
 
@@ -85,14 +85,52 @@ fn lock(places: &Places, dry_run: bool) -> anyhow::Result<Option<fs::File>> {
         .with_context(|| format!("cannot write in {}", places.state.display()))
 }
 
+/// This binary, by the path on `PATH` if that leads to it: such a link outlives an upgrade.
+fn program() -> anyhow::Result<PathBuf> {
+    let own = std::env::current_exe().context("cannot find the execgate binary")?;
+    let search = std::env::var_os("PATH").unwrap_or_default();
+    let mut listed = std::env::split_paths(&search).map(|folder| folder.join("execgate"));
+    Ok(listed
+        .find(|path| path.is_absolute() && path.canonicalize().is_ok_and(|real| real == own))
+        .unwrap_or(own))
+}
+
+/// What the host is to run.
+fn command(places: &Places, host: Host, policy: &PolicyArgs) -> anyhow::Result<String> {
+    let quote = |path: &Path| {
+        anyhow::Ok(shlex::try_quote(path.to_str().context("a path is not UTF-8")?)?.into_owned())
+    };
+    let mut words = Vec::new();
+    // Gemini CLI gives its hooks the project's `.env`, which could otherwise move these.
+    for (kind, folder) in
+        [("CONFIG", &places.config), ("STATE", &places.state), ("CACHE", &places.cache)]
+    {
+        let base = folder.parent().filter(|_| host == Host::Gemini).map(quote).transpose()?;
+        words.extend(base.map(|base| format!("XDG_{kind}_HOME={base}")));
+    }
+    words.extend([quote(&program()?)?, "hook".to_owned(), host.name().to_owned()]);
+    for word in policy.to_words()? {
+        words.push(quote(word.as_ref())?);
+    }
+    Ok(words.join(" "))
+}
+
 pub fn install(args: &Install) -> anyhow::Result<ExitCode> {
     let (host, places) = (args.host, Places::find()?);
     let _lock = lock(&places, args.dry_run)?;
     let hooks = read_hooks(&places, host)?;
-    let program = std::env::current_exe().context("cannot find the execgate binary")?;
-    let words = args.policy.to_words()?;
-    let start = [program.to_str().context("the binary's path is not UTF-8")?, "hook", host.name()];
-    let command = shlex::try_join(start.into_iter().chain(words.iter().map(String::as_str)))?;
+    // Running this again must not drop a policy that was named before.
+    let earlier =
+        hooks.gate().filter(|_| !args.policy.is_given()).map(|hook| hook.policy()).transpose()?;
+    let policy = earlier.as_ref().unwrap_or(&args.policy);
+    if earlier.as_ref().is_some_and(PolicyArgs::is_given) {
+        ensure!(
+            !args.import,
+            "the installed hook names its own policy, so imported rules would not apply; uninstall it first"
+        );
+        say(&format!("keeping {}; to drop that, uninstall first", policy.to_words()?.join(" ")))?;
+    }
+    let command = command(&places, host, policy)?;
     hooks
         .install(&command)
         .with_context(|| format!("cannot use {}", places.hooks_file(host).display()))?;
@@ -103,16 +141,18 @@ pub fn install(args: &Install) -> anyhow::Result<ExitCode> {
         is_changed |= import_one(&places, host, source, args.dry_run)?;
     }
     // A hook whose policy does not load would block everything.
-    let in_force = Setup::load(&args.policy, Purpose::Hook)?.for_workspace(Path::new("/"))?;
+    let in_force = Setup::load(policy, Purpose::Hook)?.for_workspace(Path::new("/"))?;
     if host == Host::Codex {
         is_changed |=
-            put(&places.codex_rules(), Some(&native::rules(&in_force.stack)), args.dry_run)?;
+            put(&places.codex_rules(), Some(&codex::rules(&in_force.stack)), args.dry_run)?;
     }
     is_changed |= put(&places.hooks_file(host), Some(&hooks.text()), args.dry_run)?;
     if !is_changed {
         say(&format!("execgate is already installed for {}", host.name()))?;
     }
-    if let Some(source) = sources.first().filter(|_| !args.import && !args.policy.is_given()) {
+    if let Some(source) = sources.iter().find(|source| {
+        !args.import && !policy.is_given() && !import::destination(&places, host, source).exists()
+    }) {
         say(&format!(
             "{} has permissions of its own. To add them to your rules, run: execgate install {} --import",
             source.display(),

@@ -40,7 +40,9 @@ class Host:
 
     def command(self, *argv):
         options = {"cwd": self.project, "env": self.env, "text": True, "timeout": 180}
-        return subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, check=False, **options)
+        return subprocess.run(
+            argv, stdin=subprocess.DEVNULL, capture_output=True, check=False, **options
+        )
 
     @contextmanager
     def converse(self, *argv):
@@ -50,7 +52,10 @@ class Host:
             timer = threading.Timer(180, child.kill)
             timer.start()
             try:
-                yield (lambda it: print(json.dumps(it), file=child.stdin, flush=True)), map(json.loads, child.stdout)
+                yield (
+                    (lambda it: print(json.dumps(it), file=child.stdin, flush=True)),
+                    map(json.loads, child.stdout),
+                )
             finally:
                 timer.cancel()
                 child.terminate()
@@ -77,7 +82,11 @@ class Claude(Host):
     name = "claude"
 
     def configure(self):
-        quiet = ["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_AUTOUPDATER", "DISABLE_TELEMETRY"]
+        quiet = [
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+            "DISABLE_AUTOUPDATER",
+            "DISABLE_TELEMETRY",
+        ]
         self.env |= {"ANTHROPIC_BASE_URL": self.model.url, "ANTHROPIC_API_KEY": "dummy"}
         self.env |= dict.fromkeys(quiet, "1")
 
@@ -88,9 +97,13 @@ class Claude(Host):
         return "Write", {"file_path": str(self.project / name), "content": "x"}
 
     def drive(self, mode="default"):
-        streams = "--input-format stream-json --output-format stream-json --permission-prompt-tool stdio"
+        streams = (
+            "--input-format stream-json --output-format stream-json --permission-prompt-tool stdio"
+        )
         asked = []
-        with self.converse("claude", "-p", "--verbose", "--permission-mode", mode, *streams.split()) as (send, lines):
+        with self.converse(
+            "claude", "-p", "--verbose", "--permission-mode", mode, *streams.split()
+        ) as (send, lines):
             send({"type": "user", "message": {"role": "user", "content": TASK}})
             for line in lines:
                 if line["type"] == "result":
@@ -101,7 +114,11 @@ class Claude(Host):
                     answer = {"behavior": "deny", "message": "no"}
                     if self.approves:
                         answer = {"behavior": "allow", "updatedInput": given}
-                    response = {"subtype": "success", "request_id": line["request_id"], "response": answer}
+                    response = {
+                        "subtype": "success",
+                        "request_id": line["request_id"],
+                        "response": answer,
+                    }
                     send({"type": "control_response", "response": response})
         return asked
 
@@ -151,13 +168,19 @@ env_key = "MOCK_KEY"
         # What typing /hooks and trusting them does.
         with self.server() as (call, _, _), (self.home / ".codex/config.toml").open("a") as config:
             for hook in call("hooks/list", {"cwds": [str(self.project)]})["data"][0]["hooks"]:
-                config.write(f'[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n')
+                config.write(
+                    f'[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n'
+                )
 
     def drive(self, mode="on-request"):
         asked = []
         with self.server() as (call, send, lines):
             # With no sandbox to hold a command back, only the hook and its rules can.
-            options = {"cwd": str(self.project), "approvalPolicy": mode, "sandbox": "danger-full-access"}
+            options = {
+                "cwd": str(self.project),
+                "approvalPolicy": mode,
+                "sandbox": "danger-full-access",
+            }
             thread = call("thread/start", options)["thread"]["id"]
             call("turn/start", {"threadId": thread, "input": [{"type": "text", "text": TASK}]})
             for line in lines:
@@ -165,7 +188,12 @@ env_key = "MOCK_KEY"
                     break
                 if "id" in line and "method" in line:
                     asked.append(line["params"].get("command", line["method"]))
-                    send({"id": line["id"], "result": {"decision": "accept" if self.approves else "decline"}})
+                    send(
+                        {
+                            "id": line["id"],
+                            "result": {"decision": "accept" if self.approves else "decline"},
+                        }
+                    )
         return asked
 
 
@@ -197,7 +225,11 @@ class Copilot(Host):
     name = "copilot"
 
     def configure(self):
-        self.env |= {"COPILOT_OFFLINE": "true", "COPILOT_AUTO_UPDATE": "false", "COPILOT_MODEL": "mock"}
+        self.env |= {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_AUTO_UPDATE": "false",
+            "COPILOT_MODEL": "mock",
+        }
         self.env |= {"COPILOT_PROVIDER_BASE_URL": self.model.url + "/v1"}
 
     def shell(self, script):

@@ -42,7 +42,9 @@ def responses(number, call):
 
 def gemini(_, call):
     part = {"functionCall": {"name": call[0], "args": call[1]}} if call else {"text": "done"}
-    return [{"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}]
+    return [
+        {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
+    ]
 
 
 def chat(number, call):

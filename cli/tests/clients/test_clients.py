@@ -34,7 +34,9 @@ class Common:
     def test_allowed_runs_unasked_and_forbidden_does_not(self):
         host = self.start()
         compound = "touch before.mark && echo $(touch forbidden.mark) 2>&1"
-        asked = host.run("touch allowed.mark 2>&1", compound, host.create("file.mark"), host.create("new.mark"))
+        asked = host.run(
+            "touch allowed.mark 2>&1", compound, host.create("file.mark"), host.create("new.mark")
+        )
         self.assertEqual((asked, host.markers()), ([], {"allowed", "new"}))
         self.assertIn("Leave that marker alone", host.told())
 
@@ -53,9 +55,19 @@ class Common:
     def test_guardian_answers_from_the_transcript(self):
         host = self.start()
         guardian = f'api = "openai-chat"\nurl = "{host.model.url}/guardian"\nmodel = "mock"'
-        host.write(".config/execgate/config.toml", f"hooks.lift_sandbox = true\n[guardian]\n{guardian}")
-        asked = host.run("echo earlier-$((6 * 7))", "sleep 1", HIDDEN, "touch denied.mark 2>&1", "touch asked.mark")
-        self.assertEqual((asked, host.markers(), len(host.model.reviews)), ([], {"hidden", "asked"}, 3))
+        host.write(
+            ".config/execgate/config.toml", f"hooks.lift_sandbox = true\n[guardian]\n{guardian}"
+        )
+        asked = host.run(
+            "echo earlier-$((6 * 7))",
+            "sleep 1",
+            HIDDEN,
+            "touch denied.mark 2>&1",
+            "touch asked.mark",
+        )
+        self.assertEqual(
+            (asked, host.markers(), len(host.model.reviews)), ([], {"hidden", "asked"}, 3)
+        )
         self.assertIn(f'"role":"user","text":"{hosts.TASK}"', host.model.reviews[0])
         self.assertEqual(host.model.reviews[0].count('"role":"user"'), 1)
         self.assertRegex(host.model.reviews[0], '"role":"tool_result".*earlier-42')
@@ -90,11 +102,36 @@ class Codex(Common, Asking, Ticketed, unittest.TestCase):
 
     def test_whatever_is_left_to_codex_is_asked(self):
         host = self.start()
-        forms = ["touch 'asked.mark'", 'touch "asked.mark" a,b@c+d:e', "ls; touch asked.mark;", "ls | touch asked.mark"]
-        forms += ["false || touch asked.mark 1 -c 0x1f", "time touch asked.mark", "touch asked.mark &", "touch asked.mark -- {a,b}"]
-        forms += ["touch asked.mark a=b", "tou'ch' asked.mark", "touch asked.mark\nls", "/usr/bin/touch asked.mark", "! touch asked.mark"]
+        forms = [
+            "touch 'asked.mark'",
+            'touch "asked.mark" a,b@c+d:e',
+            "ls; touch asked.mark;",
+            "ls | touch asked.mark",
+        ]
+        forms += [
+            "false || touch asked.mark 1 -c 0x1f",
+            "time touch asked.mark",
+            "touch asked.mark &",
+            "touch asked.mark -- {a,b}",
+        ]
+        forms += [
+            "touch asked.mark a=b",
+            "tou'ch' asked.mark",
+            "touch asked.mark\nls",
+            "/usr/bin/touch asked.mark",
+            "! touch asked.mark",
+        ]
         asked = host.run(*forms)
         self.assertEqual((len(asked), host.markers()), (5, set()))
+
+    def test_a_prompt_is_denied_where_codex_has_no_rules(self):
+        host = self.start()
+        host.model.calls = [host.shell("touch asked.mark")]
+        host.command("codex", "exec", "--ignore-rules", "-s", "danger-full-access", hosts.TASK)
+        host.write(".codex/rules/default.rules", "prefix_rule(")
+        self.assertEqual(
+            (host.model.calls, host.run("touch asked.mark"), host.markers()), ([], [], set())
+        )
 
     def test_the_workspace_does_not_follow_the_first_call(self):
         host = self.start()

@@ -277,7 +277,7 @@ fn the_reviewer_may_look_but_not_touch() {
 #[test]
 fn what_path_rules_protect_is_never_sent() {
     let (scratch, reviewer, mut live) = start(APIS[0], "");
-    scratch.write(".env", "DB_PASSWORD=correct horse\nNOTE=canary-one\n");
+    scratch.write(".env", "DB_PASSWORD=correct horse # prod\nNOTE=canary-one\nURL=pg://a:swordfish@b\nMODEL=llama3.1-instruct");
     scratch.write("../.aws/credentials", "canary-two");
     let asked = live.shell("cat ~/.aws/credentials");
     let read = live.approve(&asked, "once");
@@ -289,7 +289,8 @@ fn what_path_rules_protect_is_never_sent() {
         json!({ "op": "assistant_message", "text": format!("It is correct horse, or {KEY}.") }),
     );
     reviewer.will([allow()]);
-    live.shell("./tool").is("proceed", "");
+    live.shell("./tool llama3.1-instruct").is("proceed", "");
+    assert_eq!(live.outcome(json!({ "tool": "shell", "command": "./tool swordfish" })), "shell");
     live.shell("./tool 'correct horse'").is("approval_required", "secret");
     let seen = reviewer.seen();
     assert!(seen.len() == 1 && seen[0].text.contains("a = visible"));

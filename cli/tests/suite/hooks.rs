@@ -94,6 +94,7 @@ fn each_host_gets_its_own_answer() {
 fn file_tools_answer_to_path_rules() {
     let scratch = Scratch::new();
     scratch.write("../.config/execgate/a.rules", "path_rule(['/**/notes.txt', '/**/new.txt', '/**/patch.mark', '~/perm-allow.txt'], decision = 'forbidden')");
+    scratch.write("notes.txt", "hello");
     let mut tried = 0;
     for file in fs::read_dir(in_repository("cli/tests/data/payloads")).unwrap() {
         let name = file.unwrap().path().file_stem().unwrap().to_str().unwrap().to_owned();
@@ -128,12 +129,21 @@ fn file_tools_answer_to_path_rules() {
         ("Write", json!({ "file_path": "a", "content": "" }), "allow"),
         ("Write", json!({ "file_path": "../a", "content": "" }), "ask"),
         ("Write", json!({ "file_path": "~/.claude/settings.json", "content": "" }), "deny"),
-        ("Bash", json!({ "command": patch(".execgate/a.rules") }), "deny"),
+        ("Bash", json!({ "command": "cat li*" }), "ask"),
+        ("Bash", json!({ "command": "echo > sub/HEAD" }), "ask"),
+        ("PowerShell", json!({ "command": "dir" }), "ask"),
         ("mcp__a__b", json!({}), "-"),
     ] {
         let mut payload = scratch.before("claude", "");
         (payload["tool_name"], payload["tool_input"]) = (tool.into(), input.clone());
         assert_eq!(scratch.hook("claude", &payload).decision(), expected, "{input}");
+    }
+    assert_eq!(scratch.answer("codex", &patch(".execgate/a.rules")), "deny");
+    assert_eq!(scratch.answer("codex", "rg '*** Begin Patch' src/apply_patch"), "-");
+    for path in ["new%2Etxt", "@new.txt"] {
+        let mut payload = scratch.payload("gemini-BeforeTool-write_file");
+        payload["tool_input"]["file_path"] = path.into();
+        assert_eq!(scratch.hook("gemini", &payload).decision(), "deny", "{path}");
     }
 }
 
@@ -183,6 +193,12 @@ fn a_grant_lifts_no_sandbox_unless_configured() {
         ["ls", "touch a", "cargo test", "git push", "reboot"].map(answers),
         ["allow allow", "- -", "- -", "- ask", "deny deny"]
     );
+    assert_eq!(
+        ["git status", "cd a && git status", "git -C a status"].map(answers),
+        ["allow allow", "- -", "- -"]
+    );
+    scratch.write("../.codex/rules/default.rules", "prefix_rule(['wc'], 'prompt')");
+    assert_eq!(["ls", "ls | wc"].map(answers), ["allow allow", "- allow"]);
     scratch.write("../.config/execgate/config.toml", "hooks.lift_sandbox = true");
     assert_eq!(["cargo test", "git push"].map(answers), ["allow allow", "- ask"]);
 }
@@ -206,6 +222,15 @@ fn codex_gets_a_prompt_only_if_its_own_rules_will_ask() {
         assert_eq!(answer(script, "default"), "deny", "{script}");
     }
     assert_eq!(answer("git push", "bypassPermissions"), "deny");
+    // Codex would fail to load each of these, and so drop all its rules.
+    for rules in
+        ["prefix_rule(", "\u{feff}", "prefix_rule(['a'], unless = ['b'])", "include('std/git')"]
+    {
+        scratch.write("../.codex/rules/default.rules", rules);
+        assert_eq!(answer("git push", "default"), "deny", "{rules}");
+    }
+    scratch.write("../.codex/rules/default.rules", "prefix_rule(['a'])");
+    assert_eq!(answer("git push", "default"), "-");
 }
 
 #[test]

@@ -33,7 +33,14 @@ fn install_and_uninstall_keep_everything_else() {
         );
         assert_eq!(scratch.read(&file), text.as_bytes());
         scratch.run(&["install", host, "--rules", "std/git-read"]).exits(0);
-        scratch.run(&["install", host]).exits(0);
+        assert!(
+            scratch
+                .run(&["install", host])
+                .exits(0)
+                .stdout
+                .contains("keeping --rules std/git-read")
+        );
+        scratch.run(&["install", host, "--rules", "std/strict"]).exits(0);
         let installed = String::from_utf8(scratch.read(&file)).unwrap();
         assert!(
             installed.contains("1.50")
@@ -55,7 +62,8 @@ fn install_and_uninstall_keep_everything_else() {
 #[test]
 fn nothing_is_installed_over_broken_settings_or_with_a_broken_policy() {
     let (scratch, file) = (Scratch::new(), "../.claude/settings.json");
-    for text in ["{\"a\": 1,", "[]", "{\"hooks\": 1}", "// a\n{}"] {
+    for text in ["{\"a\": 1,", "[]", "{\"hooks\": 1}", "// a\n{}", r#"{"hooks": {}, "hooks": {}}"#]
+    {
         scratch.write(file, text);
         scratch.line("install claude").fails_with(&["settings.json"]);
         assert_eq!(scratch.read(file), text.as_bytes());

@@ -62,6 +62,7 @@ fn a_file_is_read_before_it_is_edited() {
         live.create("./src/f"),
         live.shell("cd src && sed -i s/a/b/ f"),
         live.shell("cat > src/f"),
+        live.shell("sed -i s/a/b/ sr?/f"),
     ] {
         assert_eq!(
             reply.is("repair", "not been read")["retry_as"],
@@ -94,6 +95,10 @@ fn a_patch_cannot_probe_a_secret() {
     let retry = [live.patch(".env", "KEY=a", "x"), live.patch(".env", "KEY=z", "x")]
         .map(|reply| reply.is("repair", "read")["retry_as"].clone());
     assert_eq!(live.outcome(retry[0].clone()), "read");
+    scratch
+        .session(ON_REQUEST, &[])
+        .shell("echo A=1 >> .env")
+        .is("approval_required", "may hold secrets");
 }
 
 #[test]
@@ -190,12 +195,18 @@ fn every_path_written_is_held_against_the_roots() {
                         outcome == "proceed"
                     } else {
                         matches!(&*outcome, "edit" | "shell")
+                            || path == "dangling" && outcome == "failed"
                     },
                     "{request}: {outcome}"
                 );
             }
         }
-        assert_ne!(live.outcome(shell("rm ../out/back")), "proceed");
+        for script in ["rm ../out/back", "echo > l*/f", "cp f dangl*"] {
+            assert_ne!(live.outcome(shell(script)), "proceed", "{script}");
+        }
+        let deletion = "*** Begin Patch\n*** Delete File: dangling\n*** End Patch";
+        live.request(json!({ "tool": "apply_patch", "patch": deletion }))
+            .is("failed", "symbolic link");
         assert_ne!(live.outcome(shell("echo > $x")), "proceed");
         for path in
             [".git/config", "a/.GIT/hooks/x", "../session.toml", "~/.config/execgate/rules/x.rules"]
@@ -418,5 +429,23 @@ fn a_malformed_line_gets_an_error_and_the_session_goes_on() {
     ] {
         scratch.write("bad.toml", config);
         scratch.line("session --config bad.toml").fails_with(&[cause]);
+    }
+}
+
+#[test]
+fn a_command_that_may_change_files_calls_for_another_test_run() {
+    let scratch = Scratch::new();
+    let mut live = scratch.session(ON_REQUEST, &[]);
+    for (commands, has_passed) in [
+        (["cargo fmt", "pytest > log"], true),
+        (["pytest", "cargo fmt"], false),
+        (["pytest", "pytest && touch a"], false),
+        (["cargo fmt", "mkdir a"], false),
+    ] {
+        for command in commands {
+            let reply = live.test(command);
+            live.finish(&reply, true);
+        }
+        assert_eq!(live.op("timeline")["tests_passed_since_edit"], has_passed, "{commands:?}");
     }
 }

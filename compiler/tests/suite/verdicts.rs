@@ -130,7 +130,7 @@ fn a_heredoc_left_open_inside_a_word_that_is_not_expanded_is_unreadable() {
     let word = "$(cat a b c <<A <<B)";
     for script in [
         format!("cat <<{word}\nx\n"),
-        format!("cat <<-l'A' <<$([[K <<-l'A' <<$([[K)[ls) `ls` ${{x:-y}}\nB"),
+        "cat <<-l'A' <<$([[K <<-l'A' <<$([[K)[ls) `ls` ${x:-y}\nB".to_owned(),
         format!("for {word} in a\ndo cat; done"),
         format!("function {word} {{ cat; }}\nx"),
         format!("{word}() {{ cat; }}\nx"),

@@ -8,7 +8,7 @@ use crate::{
         FileUse, Hit, HitKind, Launched, Presence,
         paths::{PathMatcher, Target},
     },
-    path, symlinks,
+    path,
     tables::{Id, PathRoots, Role, RuleRecord, Tables},
     word::{ANY, Shape, Span, Value, Word},
 };
@@ -241,17 +241,12 @@ impl Walker<'_> {
                 self.list_written(layer, file, Value { text, ..file.value }, listed);
                 self.check_protection(file);
             }
-            let is_traced = self.context.traces.is_some_and(|least| file.access >= least);
-            let is_guarded = is_write && (roots.is_some() || !self.context.protected.is_empty());
-            // What does not exist leads nowhere else.
-            let may_be_link = self.context.follows_read_links
-                && self.context.follows_symlinks
-                && roots.is_some()
-                && file.value.is_literal()
-                && !is_write
-                && symlinks::exists(self.bytes(folder), self.bytes(file.value.text));
-            if is_guarded || may_be_link || is_traced || file.named_by == Naming::Tool {
-                is_allowed &= self.check_resolved(layer, roots, file, folder, may_leave);
+            if is_write
+                || self.context.follows_read_links
+                || self.context.traces.is_some()
+                || file.named_by == Naming::Tool
+            {
+                is_allowed &= self.check_on_disk(layer, roots, file, folder, may_leave);
             }
         }
         is_allowed
@@ -267,7 +262,7 @@ impl Walker<'_> {
         }
     }
 
-    fn check_by_name(&mut self, layer: usize, roots: PathRoots, file: Use) {
+    pub(super) fn check_by_name(&mut self, layer: usize, roots: PathRoots, file: Use) {
         let memory = &mut *self.memory;
         let word = file.value.word(&memory.tree.text);
         let mut name = path::components(word.bytes)
@@ -293,7 +288,7 @@ impl Walker<'_> {
     }
 
     /// Adds the rules for the path in `memory.path`, and tells whether one allows it.
-    fn check_path(
+    pub(super) fn check_path(
         &mut self,
         layer: usize,
         tables: &Tables,
@@ -331,41 +326,6 @@ impl Walker<'_> {
                 }
             },
         );
-        is_allowed
-    }
-
-    /// As [`Self::check_path`], for where the path in `memory.path` leads through symbolic links.
-    #[inline(never)]
-    fn check_resolved(
-        &mut self,
-        layer: usize,
-        roots: Id<PathRoots>,
-        file: Use,
-        folder: Span,
-        may_leave: bool,
-    ) -> bool {
-        let tables = &self.layers[layer].tables;
-        let mut is_allowed = true;
-        if self.context.follows_symlinks {
-            self.spend(64);
-            let Some(resolved) = symlinks::resolve(self.bytes(folder), self.bytes(file.value.text))
-            else {
-                self.check_by_name(layer, tables.get(roots), file);
-                self.touch(file, None);
-                return false;
-            };
-            self.memory.path = resolved;
-            self.check_protection(file);
-            is_allowed = roots.is_some()
-                && self.check_path(
-                    layer,
-                    tables,
-                    roots,
-                    file,
-                    Some(&self.context.anchors.resolved()),
-                );
-        }
-        self.touch(file, (!may_leave).then_some(folder));
         is_allowed
     }
 }

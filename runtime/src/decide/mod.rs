@@ -9,6 +9,7 @@ mod braces;
 mod builtins;
 mod command;
 mod declare;
+mod disk;
 mod expand;
 mod fields;
 mod files;

@@ -10,11 +10,17 @@ use std::{
 use super::{Cancel, Investigation, cancel::Stopped, secrets::Guards};
 use crate::{Access, Context, Decision, Effect, path, word::ANY};
 
-/// Otherwise git may write its index, or fetch an object that it lacks.
-const ENVIRONMENT: [(&str, &str); 4] = [
+/// Otherwise git may write its index, fetch an object that it lacks, or run a program that a
+/// repository's configuration names.
+const ENVIRONMENT: [(&str, &str); 9] = [
     ("GIT_OPTIONAL_LOCKS", "0"),
     ("GIT_NO_LAZY_FETCH", "1"),
     ("GIT_ALLOW_PROTOCOL", ""),
+    ("GIT_CONFIG_COUNT", "2"),
+    ("GIT_CONFIG_KEY_0", "safe.bareRepository"),
+    ("GIT_CONFIG_VALUE_0", "explicit"),
+    ("GIT_CONFIG_KEY_1", "core.fsmonitor"),
+    ("GIT_CONFIG_VALUE_1", "false"),
     ("LC_ALL", "C.UTF-8"),
 ];
 

@@ -110,7 +110,7 @@ impl Reviewer<'_> {
                 ReviewStatus::Failed,
                 format!("the action is too large to review, at over {budget} tokens"),
             ));
-        } else if has_text(&action, &|text| self.secrets.are_in(text)) {
+        } else if has_text(&case.action, &|text| self.secrets.are_in(text)) {
             return Err((
                 ReviewStatus::Failed,
                 "the action holds a protected secret, so it was not sent".to_owned(),

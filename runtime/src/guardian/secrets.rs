@@ -10,7 +10,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::mask::{mask, names_secret};
+use super::mask::{mask, names_secret, url_password};
 use crate::{Access, Context, Stack};
 
 /// A search stops after this many names.
@@ -59,6 +59,23 @@ impl Guards<'_> {
     }
 }
 
+/// Passwords of development set-ups, which are also words that commands are full of.
+const PLACEHOLDERS: [&str; 8] = [
+    "postgres",
+    "password",
+    "secret",
+    "changeme",
+    "example",
+    "localhost",
+    "development",
+    "rabbitmq",
+];
+
+/// As it is, and as it is inside a tool call's JSON.
+fn spellings(text: &str) -> [String; 2] {
+    [text.to_owned(), text.replace('\\', "\\\\").replace('"', "\\\"")]
+}
+
 /// Text that must not be sent.
 #[derive(Debug, Default)]
 pub(super) struct Secrets {
@@ -88,22 +105,36 @@ impl Secrets {
     }
 
     pub fn add_value(&mut self, value: &str) {
-        self.values.extend((value.len() >= 6).then(|| value.to_owned()));
+        if value.len() >= 6 && !PLACEHOLDERS.iter().any(|word| value.eq_ignore_ascii_case(word)) {
+            self.values.extend(spellings(value));
+        }
     }
 
     fn add_line(&mut self, line: &str) {
         if line.len() < 8 || line.starts_with("-----") || self.lines.len() >= MAX_PIECES {
             return;
         }
-        self.lines.insert(line.to_owned());
+        self.lines.extend(spellings(line));
         let bare = |text| str::trim_matches(text, [' ', '"', '\'', ',']);
         let (name, value) = line.trim_end_matches('=').split_once(['=', ':']).unwrap_or(("", line));
-        let (name, value) = (bare(name), bare(value));
-        let is_random = value.len() >= 12
-            && value.contains(|c: char| c.is_ascii_digit())
-            && value.contains(|c: char| c.is_ascii_alphabetic())
-            && !value.contains([' ', ':']);
-        if names_secret(name) || is_random || mask(value) != value {
+        let (name, value) = (bare(name), bare(value.split(" #").next().unwrap_or(value)));
+        let url = value.find("://").map(|at| &value[at..]);
+        if let Some((password, len)) =
+            url.and_then(|url| url_password(url).map(|(at, len)| (&url[at..], len)))
+        {
+            self.add_value(&password[..len]);
+        }
+        let is_random = |run: &str| {
+            run.len() >= 12
+                && run.contains(|c: char| c.is_ascii_digit())
+                && run.contains(char::is_alphabetic)
+        };
+        let is_path = value.starts_with(['/', '.', '~']) && !name.is_empty();
+        if !is_path
+            && (names_secret(name)
+                || url.is_none() && value.split(['-', '_', '.', ' ']).any(is_random)
+                || mask(value) != value)
+        {
             self.add_value(value);
         }
     }

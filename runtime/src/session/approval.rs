@@ -99,7 +99,7 @@ impl Session {
         match &request.action {
             Action::Shell { command } | Action::RunTest { command } => {
                 let cwd = self.context_of(request).cwd.clone();
-                let how = (request.escalate, facts.is_unreadable, facts.decision);
+                let how = (request.escalate, facts.is_unreadable, facts.is_secret);
                 vec![Digest::of(&(command.canonical(), cwd, how, Vec::from_iter(files)))]
             }
             _ if facts.kind == ApprovalKind::Edit => {

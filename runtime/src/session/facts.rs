@@ -46,6 +46,8 @@ pub(super) struct Facts {
     /// It is not proved to only read.
     pub is_change: bool,
     pub is_test: bool,
+    /// It may change the project, other than by testing it.
+    pub is_edit: bool,
     pub is_secret: bool,
     /// Some of it could not be read.
     pub is_unreadable: bool,
@@ -65,6 +67,7 @@ impl Facts {
             reason: String::new(),
             is_change,
             is_test: false,
+            is_edit: kind == ApprovalKind::Edit,
             is_secret: false,
             is_unreadable: false,
             targets: Vec::new(),
@@ -166,7 +169,11 @@ impl Session {
             let touch = verdict.memory.touches.first().filter(|touch| touch.path.is_some());
             let touch =
                 touch.ok_or_else(|| format!("the links in {path:?} cannot be followed."))?;
-            facts.targets.push(Target { is_secret: reading.restricts(), ..self.target(touch) });
+            let target = self.target(touch);
+            facts.targets.push(Target {
+                is_secret: reading.restricts() && self.config.layers.policy,
+                ..target
+            });
             // Its diff would show the content.
             facts.is_secret |= reading.restricts();
         }
@@ -178,12 +185,13 @@ impl Session {
         let is_inside = touch.path.is_some()
             && touch.path.iter().chain(&touch.entry).all(|path| self.roots.in_workspace(path));
         let path = touch.path.as_deref().filter(|_| touch.is_literal).map(path::to_native);
-        Target {
-            is_inside,
-            content: path.as_deref().and_then(Digest::of_file),
-            path,
-            is_secret: false,
-        }
+        let content = path.as_deref().and_then(Digest::of_file);
+        let is_guarded =
+            |path| self.stack.decide_file(path, Access::Read, &self.context).decision().restricts();
+        let is_secret = self.config.layers.policy
+            && content.is_some()
+            && path.as_deref().is_some_and(is_guarded);
+        Target { is_inside, content, path, is_secret }
     }
 
     fn command_facts(
@@ -201,9 +209,13 @@ impl Session {
         let mut facts = Facts::new(kind, !only_reads);
         let mut tests = routes.iter().filter(|route| route.tool == Tool::RunTest).peekable();
         let has_test = tests.peek().is_some();
-        let mut known = tests.filter(|route| route.is_proved).map(|route| route.segment).peekable();
         for (position, segment) in verdict.segments().enumerate() {
-            let is_known_test = std::iter::from_fn(|| known.next_if_eq(&position)).count() > 0;
+            let own = std::iter::from_fn(|| tests.next_if(|route| route.segment == position));
+            let is_proved = own.map(|route| route.is_proved).max();
+            let is_known_test = is_proved == Some(true);
+            // A test's own log calls for no second run.
+            let is_log = has_test && segment.kind() == SegmentKind::Write;
+            facts.is_edit |= segment.effect() != Effect::Read && is_proved.is_none() && !is_log;
             let is_left = segment.kind() == SegmentKind::Write
                 || is_known_test && is_run_test && self.config.layers.tool_routing;
             if !is_left || segment.decision().restricts() {
@@ -215,7 +227,13 @@ impl Session {
             (facts.reason, facts.human_only) = (verdict.reason(), verdict.human_only());
         }
         facts.is_secret = verdict.may_expose_secrets();
-        facts.is_test = has_test || is_run_test && !only_reads;
+        // Where no rule knows the command as a test, the user's or the policy's word for it counts.
+        let is_taken_as_test = is_run_test
+            && !has_test
+            && verdict.effect() == Effect::Run
+            && (facts.decision != Decision::Allow || !self.stack.has_tool_rules());
+        facts.is_test = has_test || is_taken_as_test;
+        facts.is_edit &= !is_taken_as_test;
         let mut touches: Vec<&Touch> = verdict.memory.touches.iter().collect();
         touches.sort_by_key(|touch| (&touch.path, &touch.entry, touch.is_literal));
         touches.dedup_by_key(|touch| (&touch.path, &touch.entry, touch.is_literal));

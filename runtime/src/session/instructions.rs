@@ -22,7 +22,10 @@ impl Session {
         if layers.approval_mode {
             let is_untrusted = config.approval == Mode::Untrusted;
             say(true, &format!("The approval mode is `{name}`."));
-            say(is_untrusted, "Every edit, and every command that no rule allows, needs approval.");
+            say(
+                is_untrusted,
+                "Every edit, by a tool or by a command that names the file, needs approval. So does every command that no rule allows.",
+            );
             say(!is_untrusted, "Edits inside the writable roots proceed; others need approval.");
             say(
                 !is_untrusted && config.sandbox,
@@ -50,9 +53,8 @@ impl Session {
             "No approval can be given: whatever needs one is refused, so do not ask.",
         );
         say(layers.read_before_edit, "Read a file with read_file before you change it.");
-        let has_routes = self.stack.layers().iter().any(|layer| layer.tables.root.tools.is_some());
         say(
-            layers.tool_routing && has_routes,
+            layers.tool_routing && self.stack.has_tool_rules(),
             "Run tests with run_test and read files with read_file, not through the shell.",
         );
         say(layers.policy, "What the policy forbids cannot be approved.");

@@ -14,7 +14,7 @@ use crate::{Context, Decision, explain::quoted, printable};
 pub(super) enum Refusal {
     Denied(Stop, String),
     Failed(String),
-    Repair(String, Option<Request>),
+    Repair(String, Option<Box<Request>>),
 }
 
 /// A request that has passed layers 1 to 5.
@@ -57,7 +57,7 @@ impl Session {
             return Err(Refusal::Failed("a folder's name cannot hold a NUL.".to_owned()));
         }
         let edits = request.action.edits().map_err(|error| Refusal::Failed(error.to_string()))?;
-        let facts = self.facts(request, &edits, &context).map_err(Refusal::Failed)?;
+        let mut facts = self.facts(request, &edits, &context).map_err(Refusal::Failed)?;
         if self.is_planning() && facts.is_change {
             return Err(in_plan_mode(&facts.reason));
         }
@@ -84,7 +84,7 @@ impl Session {
                 return Err(Refusal::Repair(reason.to_owned(), None));
             }
             if layers.read_before_edit {
-                self.require_reads(facts.targets.iter())?;
+                self.read_before_edit(&mut facts)?;
             }
             if let Some(action) = facts.route.as_ref().filter(|_| layers.tool_routing) {
                 let reason = format!("use the {} tool for this, not the shell.", action.tool());
@@ -92,25 +92,50 @@ impl Session {
                     Action::RunTest { .. } => Request { action: action.clone(), ..request.clone() },
                     _ => action.clone().into(),
                 };
-                return Err(Refusal::Repair(reason, Some(retry)));
+                return Err(Refusal::Repair(reason, Some(Box::new(retry))));
             }
         }
         Ok(Examined { facts, outcomes })
     }
 
-    fn require_reads<'a>(&self, targets: impl Iterator<Item = &'a Target>) -> Result<(), Refusal> {
-        for target in targets.filter(|target| target.content.is_some()) {
-            let (Some(file), Some(key)) = (&target.path, target.key()) else { continue };
-            let fault = match self.state.recent_read(&key, self.config.read_lifetime) {
-                seen if seen == target.content => continue,
-                Some(_) => "has changed since it was read",
-                None => "has not been read recently",
-            };
-            let path = self.relative(file);
-            let reason = format!("{} {fault}. Read it, then edit it.", printable(&quoted(&path)));
-            return Err(Refusal::Repair(reason, Some(Action::ReadFile { path }.into())));
+    fn read_before_edit(&self, facts: &mut Facts) -> Result<(), Refusal> {
+        // Reading a secret would be worse than replacing it unseen, so the user decides.
+        let mut secrets = facts.targets.iter().filter(|target| target.is_secret);
+        if let Some(path) =
+            secrets.find(|target| self.unread(target).is_some()).and_then(Target::key)
+        {
+            if !facts.decision.restricts() {
+                let reason = format!(
+                    "{} may hold secrets, and has not been read.",
+                    printable(&quoted(&path))
+                );
+                (facts.decision, facts.reason) = (Decision::Prompt, reason);
+            }
+            facts.human_only = true;
         }
-        Ok(())
+        // A command such as `rm` is put to the user as it is, and no reading would change it.
+        let is_shown = facts.kind != ApprovalKind::Edit && facts.decision.restricts();
+        self.require_reads(facts.targets.iter().filter(|target| !target.is_secret && !is_shown))
+    }
+
+    /// What is wrong with the agent's knowledge of a file, if anything.
+    fn unread(&self, target: &Target) -> Option<&'static str> {
+        let content = target.content?;
+        match self.state.recent_read(&target.key()?, self.config.read_lifetime) {
+            Some(seen) => (seen != content).then_some("has changed since it was read"),
+            None => Some("has not been read recently"),
+        }
+    }
+
+    fn require_reads<'a>(
+        &self,
+        mut targets: impl Iterator<Item = &'a Target>,
+    ) -> Result<(), Refusal> {
+        let unread = targets.find_map(|target| target.path.as_deref().zip(self.unread(target)));
+        let Some((file, fault)) = unread else { return Ok(()) };
+        let path = self.relative(file);
+        let reason = format!("{} {fault}. Read it, then edit it.", printable(&quoted(&path)));
+        Err(Refusal::Repair(reason, Some(Box::new(Action::ReadFile { path }.into()))))
     }
 
     /// Layer 6: the approval that the request needs and why, if it needs one.

@@ -88,7 +88,13 @@ impl Session {
             }
             Refusal::Repair(reason, retry) => {
                 if self.state.may_repair(Digest::of(&request.action), self.config.max_repairs) {
-                    (EventKind::RepairRequested, Status::Repair, None, reason, retry)
+                    (
+                        EventKind::RepairRequested,
+                        Status::Repair,
+                        None,
+                        reason,
+                        retry.map(|retry| *retry),
+                    )
                 } else {
                     let reason = format!("too many requests needed repair. This time, {reason}");
                     (EventKind::ToolFailed, Status::Failed, Some(Stop::RepairLimit), reason, None)
@@ -167,8 +173,7 @@ fn running(id: RequestId, request: &Request, facts: &Facts, outcomes: &[Outcome]
         id,
         tool: request.action.tool().to_owned(),
         shows,
-        // A test's own log is no edit that would call for another run.
-        is_edit: !facts.targets.is_empty() && !facts.is_test,
+        is_edit: facts.is_edit,
         is_test: facts.is_test,
         is_secret: facts.is_secret,
     }

@@ -139,6 +139,9 @@ pub struct Change {
     pub path: PathBuf,
     /// The whole content, or `None` if the file is deleted.
     pub content: Option<String>,
+    /// The file is new at this path, and is to be executable.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub executable: bool,
 }
 
 /// What the user has approved for always.

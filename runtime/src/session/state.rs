@@ -82,6 +82,8 @@ impl State {
     pub fn start_running(&mut self, running: Running) {
         if running.is_edit {
             self.last_edit = self.last_id;
+            // What the user let through may be a script that this changes.
+            self.denials.retain(|denial| !denial.is_overridden || running.shows.is_empty());
         }
         push_bounded(&mut self.running, running, MAX_RUNNING);
     }

@@ -136,6 +136,13 @@ fn a_bad_patch_is_refused_with_its_cause() {
         (codex("*** Update File: f\n-z\n+y"), "hunk 1 does not apply"),
         (codex("*** Update File: f\n-b\n+c\n *** Delete File: f"), "line 5"),
         (codex("*** Update File: f"), "empty hunk"),
+        (patch("--- a/f\n+++ /dev/null\n@@ -1 +0,0 @@\n-b\n"), "holds more"),
+        (patch("--- /dev/null\n+++ b/f\n@@ -0,0 +1 @@\n+b\n"), "there is one"),
+        (patch(" --- g\n +++ g\n--- f\n+++ f\n@@ -2 +2 @@\n-b\n+c\n"), "indented"),
+        (
+            patch("diff --git a/f b/g\nrename from f\nrename to g\n--- a/h\n+++ b/h\n"),
+            "other files",
+        ),
         (patch("--- f\n+++ f\n@@ -1,2 +1,2 @@\n-b\n+c\n"), "counts"),
         (patch("--- f\n+++ f\n@@ -2 +2 @@\n-b\n+c\n+d\n"), "counts"),
         (patch("--- .git/config\n+++ f\n@@ -2 +2 @@\n-b\n+c\n"), "different files"),

@@ -5,6 +5,18 @@ from ._session import Change, Reply, Session
 from ._verdicts import Decision, Effect, Lookup, Match, Rule, Segment
 
 __all__ = [
-    "Change", "Decision", "Effect", "Error", "LoadError", "Lookup", "Match", "Policy", "Reply", "Rule",
-    "Segment", "Session", "SessionError", "Verdict",
+    "Change",
+    "Decision",
+    "Effect",
+    "Error",
+    "LoadError",
+    "Lookup",
+    "Match",
+    "Policy",
+    "Reply",
+    "Rule",
+    "Segment",
+    "Session",
+    "SessionError",
+    "Verdict",
 ]

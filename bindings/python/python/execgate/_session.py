@@ -18,6 +18,7 @@ class Change:
 
     path: str
     content: str | None
+    executable: bool = False
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,9 @@ class Session:
         """Decides a call of a tool, such as `request("shell", command="ls")`."""
         return _reply(self._perform("request", tool=tool, **arguments))
 
-    def resolve(self, id: int, approve: bool, scope: Literal["once", "session", "always"] = "once") -> Reply:
+    def resolve(
+        self, id: int, approve: bool, scope: Literal["once", "session", "always"] = "once"
+    ) -> Reply:
         """Gives the user's answer. For "always", saving a rule for `Reply.grant` is up to you."""
         return _reply(self._perform("resolve", id=id, approve=approve, scope=scope))
 

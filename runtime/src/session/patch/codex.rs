@@ -91,7 +91,7 @@ fn header(line: &str) -> Option<FileEdit<'_>> {
     let (verb, path) = line.strip_prefix("*** ")?.split_once(" File:")?;
     let operation = match verb {
         "Add" => Operation::Write("".into()),
-        "Delete" => Operation::Delete,
+        "Delete" => Operation::Delete(Vec::new()),
         "Update" => Operation::Update { hunks: Vec::new(), move_to: None },
         _ => return None,
     };

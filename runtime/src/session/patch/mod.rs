@@ -43,9 +43,22 @@ pub(super) struct FileEdit<'a> {
 #[derive(Debug)]
 enum Operation<'a> {
     Write(Cow<'a, str>),
-    Delete,
-    Replace { old: &'a str, new: &'a str, all: bool },
-    Update { hunks: Vec<Hunk<'a>>, move_to: Option<Cow<'a, str>> },
+    /// As `Write`, where there must be no file yet.
+    Create {
+        content: String,
+        executable: bool,
+    },
+    /// With hunks, they must remove all that the file holds.
+    Delete(Vec<Hunk<'a>>),
+    Replace {
+        old: &'a str,
+        new: &'a str,
+        all: bool,
+    },
+    Update {
+        hunks: Vec<Hunk<'a>>,
+        move_to: Option<Cow<'a, str>>,
+    },
 }
 
 #[derive(Debug, Default)]
@@ -103,7 +116,10 @@ impl FileEdit<'_> {
 
     /// Whether it works whatever the file holds, and passes none of that on.
     pub fn is_blind(&self) -> bool {
-        matches!(self.operation, Operation::Write(_) | Operation::Delete)
+        match &self.operation {
+            Operation::Delete(hunks) => hunks.is_empty(),
+            other => matches!(other, Operation::Write(_) | Operation::Create { .. }),
+        }
     }
 }
 

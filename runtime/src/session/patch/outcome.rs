@@ -70,11 +70,11 @@ impl Content {
 /// One file, before and after.
 #[derive(Debug)]
 pub(in crate::session) struct Outcome {
-    /// Deleting a link deletes the link, so the host gets the path as it was named.
     named: PathBuf,
     pub real: PathBuf,
     before: Content,
     after: Content,
+    executable: bool,
 }
 
 impl Outcome {
@@ -91,8 +91,16 @@ impl Outcome {
 
     pub fn into_change(self) -> Change {
         let content = if let Content::Text(text) = self.after { Some(text) } else { None };
-        Change { path: self.named, content }
+        Change { path: self.named, content, executable: self.executable }
     }
+}
+
+fn is_executable(path: &Path) -> bool {
+    #[cfg(unix)]
+    return fs::metadata(path)
+        .is_ok_and(|it| std::os::unix::fs::MetadataExt::mode(&it) & 0o100 != 0);
+    #[cfg(not(unix))]
+    return false;
 }
 
 /// `targets` has one entry for each of the edits' paths, in their order.
@@ -116,17 +124,44 @@ pub(in crate::session) fn apply(
                 real,
                 after: before.clone(),
                 before,
+                executable: false,
             });
             Ok(outcomes.len() - 1)
         };
         let files: Vec<usize> =
             edit.paths().map(&mut open).collect::<Result<_, _>>().map_err(fail)?;
         let (Some(&source), Some(&destination)) = (files.first(), files.last()) else { continue };
+        let removes = files.len() > 1 || matches!(edit.operation, Operation::Delete(_));
+        if removes && edit.paths().any(|path| context.locate(path).is_symlink()) {
+            return Err(fail(
+                "a patch cannot delete or move a symbolic link, or replace one; use a command"
+                    .to_owned(),
+            ));
+        }
+        outcomes[destination].executable |= match edit.operation {
+            Operation::Create { executable, .. } => executable,
+            _ => source != destination && is_executable(&outcomes[source].real),
+        };
         let old = std::mem::replace(&mut outcomes[source].after, Content::Missing);
         let new = match &edit.operation {
             Operation::Write(text) => Ok(Content::Text(text.clone().into_owned())),
-            Operation::Delete if old == Content::Missing => Err("there is no such file".to_owned()),
-            Operation::Delete => Ok(Content::Missing),
+            Operation::Create { content, .. } if old == Content::Missing => {
+                Ok(Content::Text(content.clone()))
+            }
+            Operation::Create { .. } => {
+                Err("the diff makes a new file, but there is one".to_owned())
+            }
+            Operation::Delete(hunks) if hunks.is_empty() && old != Content::Missing => {
+                Ok(Content::Missing)
+            }
+            Operation::Delete(hunks) => {
+                old.patched(|text| hunks::apply(text, hunks)).and_then(|rest| {
+                    let is_empty = matches!(rest.text(), Some("" | "\u{feff}"));
+                    is_empty
+                        .then_some(Content::Missing)
+                        .ok_or("it holds more than the diff removes".to_owned())
+                })
+            }
             Operation::Replace { old: "", new, .. } if old == Content::Missing => {
                 Ok(Content::Text((*new).to_owned()))
             }

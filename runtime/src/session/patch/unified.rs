@@ -13,6 +13,7 @@ struct Section<'a> {
     names: Option<[Cow<'a, str>; 2]>,
     renamed: [Option<Cow<'a, str>>; 2],
     is_new: bool,
+    is_executable: bool,
     is_deleted: bool,
     hunks: Vec<Hunk<'a>>,
 }
@@ -42,7 +43,7 @@ pub(super) fn parse<'a>(lines: &[&'a str]) -> Result<Vec<FileEdit<'a>>, PatchErr
             } else if let Some(new) = line.strip_prefix("rename to ") {
                 section.renamed[1] = Some(name(new)?);
             } else if mode("new file mode ") == Some(true) {
-                section.is_new = true;
+                (section.is_new, section.is_executable) = (true, line.ends_with("755"));
             } else if mode("deleted file mode ") == Some(true) {
                 section.is_deleted = true;
             } else if is_unsupported(line) {
@@ -52,6 +53,14 @@ pub(super) fn parse<'a>(lines: &[&'a str]) -> Result<Vec<FileEdit<'a>>, PatchErr
             } else if marked(line).is_some() && !matches!(line.trim_end(), "" | "--") {
                 return Err(fail("this line is in no hunk; check the counts in the `@@` line"));
             }
+        } else if ["--- ", "+++ ", "@@ ", "*** ", "diff --git "]
+            .iter()
+            .any(|start| line.trim_start_matches([' ', '\t', 'X']).starts_with(start))
+        {
+            // `patch` would take this for a section, where it is skipped here as a message.
+            return Err(fail(
+                "this looks like part of a diff, but is indented or has no `---` and `+++` lines before it",
+            ));
         }
         index += 1;
     }
@@ -73,6 +82,13 @@ fn is_unsupported(line: &str) -> bool {
 impl<'a> Section<'a> {
     fn into_edit(self) -> Result<FileEdit<'a>, &'static str> {
         if let [Some(path), move_to @ Some(_)] = self.renamed {
+            let agree = |[old, new]: &[Cow<'_, str>; 2]| {
+                old.strip_prefix("a/") == Some(&path)
+                    && new.strip_prefix("b/") == move_to.as_deref()
+            };
+            if !self.names.as_ref().is_none_or(agree) {
+                return Err("`---` and `+++` name other files than the rename");
+            }
             return Ok(FileEdit {
                 path,
                 operation: Operation::Update { hunks: self.hunks, move_to },
@@ -95,7 +111,9 @@ impl<'a> Section<'a> {
         let (old, new) = (strip(old, "a/"), strip(new, "b/"));
         let operation = match &self.hunks[..] {
             _ if is_new && is_deleted => return Err("a file cannot be both new and deleted"),
-            _ if is_deleted => return Ok(FileEdit { path: old, operation: Operation::Delete }),
+            _ if is_deleted => {
+                return Ok(FileEdit { path: old, operation: Operation::Delete(self.hunks) });
+            }
             hunks if is_new => {
                 let lines = hunks.iter().flat_map(|hunk| &hunk.lines);
                 if lines.clone().any(|&(mark, _)| mark != Mark::Add) {
@@ -105,7 +123,7 @@ impl<'a> Section<'a> {
                 if hunks.last().is_some_and(|hunk| hunk.final_newline == Some(false)) {
                     content.pop();
                 }
-                Operation::Write(content.into())
+                Operation::Create { content, executable: self.is_executable }
             }
             [] => return Err("this file has no hunk"),
             // Programs that apply such a diff differ on which of the two they change.
