@@ -114,5 +114,8 @@ class Handler(BaseHTTPRequestHandler):
         call = model.calls.pop(0) if model.calls and request.get("tools") else None
         events = api(len(model.requests), call)
         names = [f"event: {event['type']}\n" if "type" in event else "" for event in events]
-        text = "".join(f"{name}data: {json.dumps(event)}\n\n" for name, event in zip(names, events))
+        text = "".join(
+            f"{name}data: {json.dumps(event)}\n\n"
+            for name, event in zip(names, events, strict=True)
+        )
         self.send("text/event-stream", text + ("data: [DONE]\n\n" if api is chat else ""))

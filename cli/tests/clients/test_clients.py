@@ -1,4 +1,4 @@
-"""The hook in front of the real clients. `run` starts each class in a network namespace of its own."""
+"""The hook in front of the real clients, which `run` starts in network namespaces."""
 
 import re
 import socket
