@@ -3,6 +3,7 @@
 use std::{
     fmt,
     path::{Path, PathBuf},
+    sync::OnceLock,
 };
 
 use crate::{Access, path, symlinks, word::Span};
@@ -11,6 +12,8 @@ use crate::{Access, path, symlinks, word::Span};
 #[derive(Clone, Debug)]
 pub struct Context {
     pub(crate) anchors: Anchors,
+    /// The same with links resolved, from when that was first needed.
+    real_anchors: OnceLock<Anchors>,
     pub(crate) cwd: Vec<u8>,
     pub(crate) follows_symlinks: bool,
     pub(crate) follows_read_links: bool,
@@ -23,7 +26,7 @@ pub struct Context {
 }
 
 /// What path rules are anchored at, as normalised absolute paths.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Anchors {
     pub workspace: Vec<u8>,
     /// Further folders that count as the workspace.
@@ -55,9 +58,9 @@ impl Anchors {
     }
 
     /// Where the folders lead through symbolic links.
-    pub fn resolved(&self) -> Self {
+    fn resolved(&self) -> Self {
         let resolve =
-            |folder: &Vec<u8>| symlinks::resolve(b"", folder).unwrap_or_else(|| folder.clone());
+            |folder: &Vec<u8>| symlinks::resolve(folder).unwrap_or_else(|| folder.clone());
         Self {
             workspace: resolve(&self.workspace),
             roots: self.roots.iter().map(resolve).collect(),
@@ -96,6 +99,7 @@ impl Context {
         Ok(Self {
             cwd: workspace.clone(),
             anchors: Anchors { workspace, roots: Vec::new(), home },
+            real_anchors: OnceLock::new(),
             follows_symlinks: true,
             follows_read_links: false,
             protected: Vec::new(),
@@ -113,21 +117,37 @@ impl Context {
     /// Sets what `~` and `$HOME` stand for.
     pub fn with_home(mut self, home: impl AsRef<Path>) -> Result<Self, RelativePath> {
         self.anchors.home = Some(absolute(home.as_ref())?);
+        self.real_anchors.take();
         Ok(self)
     }
 
     /// Adds a folder that rules treat as they do the workspace.
     pub fn with_writable_root(mut self, root: impl AsRef<Path>) -> Result<Self, RelativePath> {
         self.anchors.roots.push(absolute(root.as_ref())?);
+        self.real_anchors.take();
         Ok(self)
     }
 
     /// Forbids writing to a file or into a folder, whatever the rules say: the policy's own, say.
     pub fn with_protected(mut self, path: impl AsRef<Path>) -> Result<Self, RelativePath> {
         let path = absolute(path.as_ref())?;
-        self.protected.extend(symlinks::resolve(b"", &path).filter(|resolved| *resolved != path));
+        self.protected.extend(symlinks::resolve(&path).filter(|resolved| *resolved != path));
         self.protected.push(path);
         Ok(self)
+    }
+
+    pub(crate) fn real_anchors(&self) -> &Anchors {
+        self.real_anchors.get_or_init(|| self.anchors.resolved())
+    }
+
+    /// Where `file` leads from the normalised `folder`. The way to the workspace is known already.
+    pub(crate) fn resolve(&self, folder: &[u8], file: &[u8]) -> Option<Vec<u8>> {
+        let (named, real) = (&self.anchors.workspace, &self.real_anchors().workspace);
+        let (start, file) = if path::is_absolute(file) { (file, &[][..]) } else { (folder, file) };
+        match path::within(start, named) {
+            Some(rest) => symlinks::resolve_from(real.clone(), [rest, file]),
+            None => symlinks::resolve_from(Vec::new(), [start, file]),
+        }
     }
 
     /// The project's folder.

@@ -1,5 +1,10 @@
 //! Textual path handling. Nothing here touches the file system.
 
+use std::{
+    borrow::Cow,
+    path::{Path, PathBuf},
+};
+
 use crate::word::Word;
 
 /// Appends `path` to the normalised absolute path in `out`, resolving `.`,
@@ -81,11 +86,16 @@ pub(crate) fn spelled(path: &[u8]) -> &[u8] {
 }
 
 /// A normalised absolute path, for the file system.
-pub(crate) fn to_native(path: &[u8]) -> std::path::PathBuf {
+pub(crate) fn as_native(path: &[u8]) -> Cow<'_, Path> {
     #[cfg(unix)]
-    return <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(spelled(path)).into();
+    return Path::new(<std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(spelled(path)))
+        .into();
     #[cfg(not(unix))]
-    return String::from_utf8_lossy(spelled(path)).into_owned().into();
+    return PathBuf::from(&*String::from_utf8_lossy(spelled(path))).into();
+}
+
+pub(crate) fn to_native(path: &[u8]) -> PathBuf {
+    as_native(path).into_owned()
 }
 
 /// Whether a script at this path may be a pipe or a descriptor, and so any text at all.

@@ -8,18 +8,24 @@ const MAX_LINKS: usize = 40;
 /// No system opens a longer path.
 const MAX_PATH_LEN: usize = 4096;
 
-/// The normalised path that opening `file` from `folder` would open, whether
-/// or not it exists yet. `None` if links loop.
-pub(crate) fn resolve(folder: &[u8], file: &[u8]) -> Option<Vec<u8>> {
-    let (mut resolved, mut links) = (Vec::new(), 0);
-    follow(&mut resolved, folder, &mut links)?;
-    follow(&mut resolved, file, &mut links)?;
+/// The normalised path that opening the absolute `path` would open, whether or not it exists yet.
+/// `None` if links loop.
+pub(crate) fn resolve(path: &[u8]) -> Option<Vec<u8>> {
+    resolve_from(Vec::new(), [path, b""])
+}
+
+/// As [`resolve`], for each of `steps` in turn below a folder that has no links in its path.
+pub(crate) fn resolve_from(mut resolved: Vec<u8>, steps: [&[u8]; 2]) -> Option<Vec<u8>> {
+    let (mut links, mut missing_from) = (0, usize::MAX);
+    steps
+        .into_iter()
+        .try_for_each(|step| follow(&mut resolved, step, &mut links, &mut missing_from))?;
     Some(resolved)
 }
 
 /// Whether there is anything at `file`, from `folder`. Streams and processes do not count.
 pub(crate) fn exists(folder: &[u8], file: &[u8]) -> bool {
-    let path = path::to_native(folder).join(path::to_native(file));
+    let path = path::as_native(folder).join(path::as_native(file));
     !path.starts_with("/proc") && !path.starts_with("/dev") && path.symlink_metadata().is_ok()
 }
 
@@ -71,38 +77,38 @@ pub(crate) fn expand(folder: &[u8], pattern: Word<'_>) -> Option<Vec<Found>> {
     Some(found)
 }
 
-fn follow(resolved: &mut Vec<u8>, path: &[u8], links: &mut usize) -> Option<()> {
+/// While `resolved` is longer than `missing_from` it names nothing, and needs no look at the disk.
+fn follow(
+    resolved: &mut Vec<u8>,
+    path: &[u8],
+    links: &mut usize,
+    missing_from: &mut usize,
+) -> Option<()> {
     if path.len() > MAX_PATH_LEN {
         return None;
     }
-    if path::is_absolute(path) {
-        resolved.clear();
-    }
     for component in path::components(path) {
+        let folder_len = resolved.len();
         path::push(resolved, component);
         // A link under `/proc` would be this process's, not the command's.
         if path::within(resolved, b"/proc").is_some() {
             return None;
+        } else if resolved.len() > *missing_from {
+            continue;
         }
-        if let Some(target) = read_link(resolved) {
-            *links += 1;
-            if *links > MAX_LINKS {
-                return None;
+        *missing_from = usize::MAX;
+        match path::as_native(resolved).read_link() {
+            Ok(target) => {
+                *links += 1;
+                (*links <= MAX_LINKS).then_some(())?;
+                resolved.truncate(if target.has_root() { 0 } else { folder_len });
+                follow(resolved, target.as_os_str().as_encoded_bytes(), links, missing_from)?;
             }
-            path::push(resolved, b"..");
-            follow(resolved, &target, links)?;
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound && component != b".." => {
+                *missing_from = folder_len
+            }
+            Err(_) => {}
         }
     }
     Some(())
-}
-
-#[cfg(unix)]
-fn read_link(path: &[u8]) -> Option<Vec<u8>> {
-    use std::os::unix::ffi::{OsStrExt, OsStringExt};
-    Some(std::fs::read_link(std::ffi::OsStr::from_bytes(path)).ok()?.into_os_string().into_vec())
-}
-
-#[cfg(not(unix))]
-fn read_link(_: &[u8]) -> Option<Vec<u8>> {
-    None
 }

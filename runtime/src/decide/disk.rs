@@ -45,6 +45,7 @@ impl Walker<'_> {
                 return !is_wanted || self.lose_track(layer, roots, file);
             };
             for found in matches.into_iter().filter(|found| is_traced || found.is_through_link) {
+                self.memory.path.clear();
                 let value = Value::literal(self.memory.tree.append(&found.path));
                 is_allowed &= self.check_resolved(
                     layer,
@@ -67,16 +68,19 @@ impl Walker<'_> {
         may_leave: bool,
     ) -> bool {
         self.spend(64);
-        let Some(resolved) = symlinks::resolve(self.bytes(folder), self.bytes(file.value.text))
+        let (context, tables) = (self.context, &self.layers[layer].tables);
+        let Some(resolved) = context.resolve(self.bytes(folder), self.bytes(file.value.text))
         else {
             return self.lose_track(layer, roots, file);
         };
+        let is_judged = resolved == self.memory.path && *context.real_anchors() == context.anchors;
         self.memory.path = resolved;
-        self.check_protection(file);
         self.touch(file, (!may_leave).then_some(folder));
-        let tables = &self.layers[layer].tables;
-        roots.is_some()
-            && self.check_path(layer, tables, roots, file, Some(&self.context.anchors.resolved()))
+        is_judged || {
+            self.check_protection(file);
+            roots.is_some()
+                && self.check_path(layer, tables, roots, file, Some(context.real_anchors()))
+        }
     }
 
     /// The file could be anywhere, so no allow stands.

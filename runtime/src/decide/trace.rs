@@ -6,7 +6,7 @@ use super::{Walker, files::Use, judge::Subject};
 use crate::{
     Access, Shortfall, Tool,
     matcher::{Allowed, Start},
-    path, symlinks,
+    path,
     word::Span,
 };
 
@@ -43,7 +43,7 @@ impl Walker<'_> {
         let named = self.bytes(file.value.text);
         let (parent, name) = named.split_at(named.len() - path::basename(named).len());
         let entry = folder.filter(|_| self.context.follows_symlinks).and_then(|folder| {
-            let mut entry = symlinks::resolve(self.bytes(folder), parent)?;
+            let mut entry = self.context.resolve(self.bytes(folder), parent)?;
             path::push(&mut entry, name);
             Some(entry)
         });

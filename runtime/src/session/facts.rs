@@ -183,7 +183,11 @@ impl Session {
 
     fn target(&self, touch: &Touch) -> Target {
         let is_inside = touch.path.is_some()
-            && touch.path.iter().chain(&touch.entry).all(|path| self.roots.in_workspace(path));
+            && touch
+                .path
+                .iter()
+                .chain(&touch.entry)
+                .all(|path| self.context.real_anchors().in_workspace(path));
         let path = touch.path.as_deref().filter(|_| touch.is_literal).map(path::to_native);
         let content = path.as_deref().and_then(Digest::of_file);
         let is_guarded =
@@ -243,8 +247,8 @@ impl Session {
         facts.targets = touches.iter().take(MAX_TARGETS).map(|touch| self.target(touch)).collect();
         if has_test && !is_run_test {
             facts.route = Some(Action::RunTest { command: command.clone() });
-        } else if let Some(file) = file_shown(&verdict).filter(|_| !is_run_test) {
-            let is_inside = self.roots.in_workspace(&file);
+        } else if let Some(file) = file_shown(&verdict, context).filter(|_| !is_run_test) {
+            let is_inside = self.context.real_anchors().in_workspace(&file);
             let file = path::to_native(&file);
             facts.route = is_inside.then(|| Action::ReadFile { path: self.relative(&file) });
             facts.shows = Some(file);
@@ -254,7 +258,8 @@ impl Session {
 
     /// A real path as the model would give it.
     pub(super) fn relative(&self, file: &Path) -> String {
-        let inside = file.strip_prefix(path::to_native(&self.roots.workspace)).ok();
+        let inside =
+            file.strip_prefix(path::to_native(&self.context.real_anchors().workspace)).ok();
         // `~` at the start would mean home.
         key(inside.filter(|rest| !rest.starts_with("~") && rest != &Path::new("")).unwrap_or(file))
     }
@@ -287,7 +292,7 @@ impl Session {
 }
 
 /// The real path of the file, if the script ends by showing one and otherwise only gets there.
-fn file_shown(verdict: &Verdict<'_>) -> Option<Vec<u8>> {
+fn file_shown(verdict: &Verdict<'_>, context: &Context) -> Option<Vec<u8>> {
     let routes = verdict.memory.routes.iter();
     let route = routes.rev().find(|route| route.tool == Tool::ReadFile && route.is_proved)?;
     let mut segments = verdict.segments();
@@ -297,5 +302,5 @@ fn file_shown(verdict: &Verdict<'_>) -> Option<Vec<u8>> {
     });
     let reader = segments.next().filter(|reader| only_leads_there && reader.is_literal())?;
     let file = reader.words().last().filter(|_| segments.next().is_none())?;
-    crate::symlinks::resolve(verdict.memory.tree.bytes(route.folder?), file.as_bytes())
+    context.resolve(verdict.memory.tree.bytes(route.folder?), file.as_bytes())
 }

@@ -56,7 +56,6 @@ pub use timeline::{Approval, Event, EventKind, Timeline, ToolResult};
 
 use crate::{
     Access, Context, RelativePath, Stack,
-    context::Anchors,
     guardian::{Guardian, Role},
 };
 use state::State;
@@ -66,8 +65,6 @@ use state::State;
 pub struct Session {
     stack: Stack,
     context: Context,
-    /// The writable roots, with links resolved.
-    roots: Anchors,
     config: Config,
     guardian: Option<Guardian>,
     state: State,
@@ -95,7 +92,7 @@ impl Session {
         {
             context = context.with_writable_root(root)?;
         }
-        let roots = context.anchors.resolved();
+        let roots = context.real_anchors();
         if !roots.roots.iter().all(|root| roots.can_be_workspace(root)) {
             return Err(Error::Config("home and / cannot be writable roots".to_owned()));
         }
@@ -105,7 +102,6 @@ impl Session {
         let mut session = Self {
             stack: policy.into(),
             context,
-            roots,
             guardian: guardian.map_err(|error| Error::Config(error.to_string()))?,
             config,
             state,
