@@ -25,9 +25,9 @@ def parse_all() -> None:
         parser.parse(command)
 
 
-def decide_all(policy: Policy) -> None:
+def decide_all(policy: Policy, workspace: str | None) -> None:
     for command in commands:
-        _ = policy.decide(command).decision
+        _ = policy.decide(command, workspace=workspace).decision
 
 
 def microseconds(work: Callable[..., None], *arguments: object) -> float:
@@ -43,5 +43,7 @@ with tempfile.TemporaryDirectory() as workspace:
     os.chdir(workspace)
     baseline = microseconds(parse_all)
     for name, policy in policies.items():
-        own = microseconds(decide_all, policy)
-        print(f"ratio {baseline / own:.2f} (at least 5): {baseline:.2f} µs / {name} {own:.2f} µs")
+        for how, named in [("the current folder", None), ("a named workspace", workspace)]:
+            own = microseconds(decide_all, policy, named)
+            times = f"{baseline:.2f} µs / {name} in {how} {own:.2f} µs"
+            print(f"ratio {baseline / own:.2f} (at least 5): {times}")

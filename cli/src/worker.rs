@@ -7,6 +7,7 @@
 //!
 //! The child prints a line for each file that it enters, an empty line, and
 //! then either the errors, or the artifact followed by the files that it read.
+//! It exits 2 for errors in the rules, and 3 if they exhausted a limit.
 
 use std::{
     io::{self, BufRead, BufReader, Write},
@@ -58,13 +59,7 @@ pub fn split_trailer(bytes: &mut Vec<u8>) -> anyhow::Result<Vec<u8>> {
 /// The sources at `paths`, once a child has shown that evaluating them here is safe.
 pub fn vetted(paths: &[PathBuf]) -> anyhow::Result<Vec<Source>> {
     match compile(paths, Reading::Paths) {
-        Err(error)
-            if error.downcast_ref().is_none_or(|InvalidRules(text)| {
-                text.contains("memory limit") || text.contains("time limit")
-            }) =>
-        {
-            Err(error)
-        }
+        Err(error) if !error.is::<InvalidRules>() => Err(error),
         _ => Ok(paths.iter().map(Source::path).collect()),
     }
 }
@@ -102,6 +97,7 @@ pub fn compile(paths: &[PathBuf], reading: Reading) -> anyhow::Result<(Policy, V
             Ok((Policy::load_unsigned(body)?, inputs))
         }
         Some(2) => Err(InvalidRules(String::from_utf8_lossy(&body).into_owned()).into()),
+        Some(3) => bail!("{}", String::from_utf8_lossy(&body)),
         _ if is_late => {
             bail!("{file}: compiling exceeded the time limit of {} seconds", MAX_TIME.as_secs())
         }
@@ -159,6 +155,7 @@ pub fn serve(args: &Worker) -> anyhow::Result<ExitCode> {
             serde_json::to_writer(&mut body, &Vec::from_iter(inputs))?;
             (body, 0)
         }
+        Err(errors) if errors.is_exhaustion() => (errors.to_string().into_bytes(), 3),
         Err(errors) => (errors.to_string().into_bytes(), crate::FAILURE),
     };
     let mut out = io::stdout().lock();

@@ -98,25 +98,34 @@ impl fmt::Display for Diagnostic {
 
 /// Every error that was found, in the order of the files.
 #[derive(Clone, Debug)]
-pub struct Errors(Vec<Diagnostic>);
+pub struct Errors {
+    diagnostics: Vec<Diagnostic>,
+    is_exhaustion: bool,
+}
 
 impl Errors {
     pub(crate) fn new(rules: &Rules, mut problems: Vec<Problem>) -> Self {
         problems
             .sort_by_key(|problem| problem.location.as_ref().map(|at| (at.file, at.span.start)));
         problems.dedup();
-        Self(describe(rules, problems))
+        let is_exhaustion = problems.iter().any(|problem| problem.is_exhaustion);
+        Self { diagnostics: describe(rules, problems), is_exhaustion }
     }
 
     /// The errors; there is at least one.
     pub fn diagnostics(&self) -> &[Diagnostic] {
-        &self.0
+        &self.diagnostics
+    }
+
+    /// Whether evaluation ran out of steps, time or memory, so that trying again could do harm.
+    pub fn is_exhaustion(&self) -> bool {
+        self.is_exhaustion
     }
 }
 
 impl fmt::Display for Errors {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (position, diagnostic) in self.0.iter().enumerate() {
+        for (position, diagnostic) in self.diagnostics.iter().enumerate() {
             write!(f, "{}{diagnostic}", if position == 0 { "" } else { "\n\nerror: " })?;
         }
         Ok(())
@@ -166,11 +175,13 @@ pub(crate) struct Problem {
     pub argument: Option<Box<Argument>>,
     pub message: String,
     pub help: Option<String>,
+    /// Evaluation ran out of steps, time or memory.
+    pub is_exhaustion: bool,
 }
 
 impl Problem {
     pub fn new(location: Option<Location>, message: impl Into<String>) -> Self {
-        Self { location, argument: None, message: message.into(), help: None }
+        Self { location, argument: None, message: message.into(), help: None, is_exhaustion: false }
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {

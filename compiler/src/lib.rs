@@ -131,8 +131,12 @@ fn on_large_stack<T: Send>(
     progress: &(dyn Fn(&str) + Sync),
     work: impl FnOnce(&dyn Fn(&str)) -> Result<T, Errors> + Send,
 ) -> Result<T, Errors> {
-    let failed =
-        |message: String| Errors::new(&Rules::default(), vec![Problem::new(None, message)]);
+    let failed = |message: String| {
+        Errors::new(
+            &Rules::default(),
+            vec![Problem { is_exhaustion: true, ..Problem::new(None, message) }],
+        )
+    };
     let (entered, files) = mpsc::channel();
     let work = move || {
         work(&|file| {

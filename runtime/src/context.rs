@@ -136,6 +136,12 @@ impl Context {
         Ok(self)
     }
 
+    /// A copy whose verdicts also list the files that are read.
+    #[cfg(feature = "session")]
+    pub(crate) fn tracing_reads(&self) -> Self {
+        Self { traces: Some(Access::Read), ..self.clone() }
+    }
+
     pub(crate) fn real_anchors(&self) -> &Anchors {
         self.real_anchors.get_or_init(|| self.anchors.resolved())
     }

@@ -19,6 +19,9 @@
 //! # Ok(()) }
 //! ```
 //!
+//! The `session` feature adds the session layer and verdicts as JSON, and `guardian` adds the
+//! HTTP back ends of its model reviewer.
+//!
 //! This crate is not a sandbox. It reads shell code, and does not see inside
 //! `python x.py` or `make`. It knows POSIX shells and paths only.
 
@@ -63,8 +66,13 @@ pub mod shared {
     pub use crate::{
         explain::quoted,
         lookup::{conditions_hold, fold, resolve_program},
+        matcher::undashed,
         network::{explain as explain_network, normalize_host},
         path::normalize as normalize_path,
         shell::plain_commands,
     };
 }
+
+#[cfg(all(doctest, feature = "session"))]
+#[doc = include_str!("../../docs/embedding.md")]
+mod manual {}

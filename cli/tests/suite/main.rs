@@ -12,6 +12,7 @@ mod guardian;
 mod hooks;
 mod install;
 mod live;
+mod manual;
 mod reviewer;
 mod scratch;
 mod session;

@@ -1,4 +1,4 @@
-use std::{fs, path::Path};
+use std::fs;
 
 use execgate_runtime::Decision;
 use execgate_testkit::{context, policy};
@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::{
     conformance::codex,
     corpus::commands,
-    scratch::{BINARY, Run, Scratch, in_repository, public_data},
+    scratch::{Run, Scratch, in_repository, public_data},
 };
 
 #[test]
@@ -146,21 +146,14 @@ fn the_compiled_profiles_are_up_to_date() {
 #[cfg(unix)]
 #[test]
 fn the_manuals_ci_recipe_works() {
-    let manual = fs::read_to_string(in_repository("docs/reviewing.md")).unwrap();
-    let recipe = manual.split("```sh\n").last().unwrap().split("```").next().unwrap();
+    let recipe = &crate::manual::blocks("docs/reviewing.md", "sh").concat();
     let scratch = Scratch::new();
     let rules =
         "include(\"std/standard\")\nprefix_rule([\"deploy\"], \"prompt\", match = [\"deploy\"])\n";
     scratch.write("policy/team.rules", rules);
     scratch.line("keygen -o team").exits(0);
-    let path = format!(
-        "{}:{}",
-        Path::new(BINARY).parent().unwrap().display(),
-        std::env::var("PATH").unwrap()
-    );
     let shell = |script: &str| {
-        let mut command = scratch.command("/bin/sh");
-        command.args(["-c", script]).env("PATH", &path).env("TMPDIR", scratch.home());
+        let mut command = scratch.shell(script);
         Run::from(
             command
                 .env("EXECGATE_SIGNING_KEY", String::from_utf8(scratch.read("team.key")).unwrap())

@@ -53,7 +53,7 @@ impl Draft {
 
 impl Form {
     fn undashed(&self) -> &[u8] {
-        self.name.strip_prefix(b"--").unwrap_or(&self.name[1..])
+        execgate_runtime::shared::undashed(&self.name)
     }
 }
 

@@ -271,6 +271,7 @@ impl<'a> Session<'a> {
                         location: failure
                             .and_then(|failure| failure.location)
                             .or(problem.location.clone()),
+                        is_exhaustion: true,
                         ..problem
                     })
                 }

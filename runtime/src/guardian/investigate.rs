@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::{Cancel, Investigation, cancel::Stopped, secrets::Guards};
-use crate::{Access, Context, Decision, Effect, path, word::ANY};
+use crate::{Context, Decision, Effect, path, word::ANY};
 
 /// Otherwise git may write its index, fetch an object that it lacks, or run a program that a
 /// repository's configuration names.
@@ -27,7 +27,7 @@ const ENVIRONMENT: [(&str, &str); 9] = [
 /// Refuses a script unless the first policy proves that it only reads, the second does not restrict
 /// it, and no guarded file is within its reach.
 pub(super) fn vet(script: &str, guards: &Guards<'_>) -> Result<(), String> {
-    let context = Context { traces: Some(Access::Read), ..guards.context.clone() };
+    let context = guards.context.tracing_reads();
     let [review, own] = guards.stacks.map(|stack| stack.decide(script, &context));
     if own.decision().restricts() {
         return Err(own.reason());

@@ -16,6 +16,7 @@ pub(crate) use allow::{Allowed, Start};
 pub(crate) use launch::{Launch, Launched};
 pub(crate) use operands::FileUse;
 pub(crate) use presence::Presence;
+pub use presence::undashed;
 pub(crate) use scan::Scan;
 
 use crate::{

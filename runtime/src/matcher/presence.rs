@@ -53,7 +53,8 @@ impl Later {
     }
 }
 
-pub(super) fn undashed(name: &[u8]) -> &[u8] {
+/// An option's name without its one or two dashes.
+pub fn undashed(name: &[u8]) -> &[u8] {
     name.strip_prefix(b"--").or(name.strip_prefix(b"-")).unwrap_or(name)
 }
 

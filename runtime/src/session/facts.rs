@@ -152,8 +152,7 @@ impl Session {
         if path.is_empty() || path.contains('\0') {
             return Err("a path cannot be empty or hold a NUL.".to_owned());
         }
-        let context = Context { traces: Some(Access::Read), ..context.clone() };
-        Ok(self.stack.decide_file(path, Access::Read, &context))
+        Ok(self.stack.decide_file(path, Access::Read, &context.tracing_reads()))
     }
 
     /// There is one target for each of the edits' paths, in their order.
