@@ -8,7 +8,7 @@ use starlark_syntax::syntax::ast::{ArgumentP, AstExpr, ExprP};
 use unicode_width::UnicodeWidthStr;
 
 use crate::{
-    front,
+    dialect::dialect,
     model::{File, Location, Rules},
 };
 
@@ -164,7 +164,7 @@ pub(crate) fn describe(rules: &Rules, problems: Vec<Problem>) -> Vec<Diagnostic>
 }
 
 fn parse(file: &File) -> Option<AstModule> {
-    AstModule::parse(&file.path, file.text.to_string(), &front::dialect()).ok()
+    AstModule::parse(&file.path, file.text.to_string(), &dialect()).ok()
 }
 
 /// An error before its source is looked up.

@@ -21,6 +21,7 @@ pub mod analysis;
 mod automaton;
 pub mod convert;
 mod diagnostic;
+mod dialect;
 mod examples;
 mod front;
 pub mod limits;

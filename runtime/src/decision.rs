@@ -24,6 +24,16 @@ macro_rules! named {
             }
         }
 
+        impl $name {
+            /// The value at this position in `ALL`, or else the default.
+            #[inline]
+            #[allow(dead_code, reason = "not every enum is stored")]
+            pub(crate) fn from_tag(tag: u8) -> Self {
+                $(if tag == Self::$variant as u8 { return Self::$variant; })+
+                Self::default()
+            }
+        }
+
         impl fmt::Display for $name {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 f.pad(self.name())
@@ -43,26 +53,6 @@ macro_rules! named {
                 let name = String::deserialize(input)?;
                 Self::from_name(&name)
                     .ok_or_else(|| serde::de::Error::unknown_variant(&name, &[$($text),+]))
-            }
-        }
-
-        impl $crate::tables::Wire for $name {
-            const SIZE: usize = 1;
-
-            #[inline]
-            fn read(bytes: &[u8]) -> Self {
-                let tag = u8::read(bytes);
-                $(if tag == Self::$variant as u8 { return Self::$variant; })+
-                Self::default()
-            }
-
-            fn write(&self, out: &mut Vec<u8>) {
-                out.push(*self as u8);
-            }
-
-            #[inline]
-            fn is_valid(bytes: &[u8], _: &$crate::tables::Counts) -> bool {
-                usize::from(u8::read(bytes)) < Self::ALL.len()
             }
         }
     };

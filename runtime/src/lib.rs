@@ -26,6 +26,7 @@
 //! `python x.py` or `make`. It knows POSIX shells and paths only.
 
 mod artifact;
+mod bits;
 mod context;
 mod decide;
 mod decision;
@@ -42,6 +43,7 @@ mod matcher;
 mod network;
 mod path;
 mod policy;
+mod queries;
 #[cfg(feature = "session")]
 pub mod session;
 mod shell;
@@ -53,12 +55,14 @@ mod word;
 
 pub use artifact::{FORMAT, Header, KeyError, KeyId, LoadError, PublicKey, Trust};
 pub use context::{Context, RelativePath};
+pub use decide::{Exemption, SegmentKind};
 pub use decision::{Access, Decision, Effect, Protocol, Tool};
 pub use explain::printable;
 pub use lookup::{Lookup, Match};
+pub use matcher::Shortfall;
 pub use policy::{Policy, Profile, Rule, Stack};
 pub use shell::{Flaw, MAX_DEPTH, MAX_SCRIPT_LEN};
-pub use verdict::{Bearing, Exemption, Finding, Segment, SegmentKind, Shortfall, Verdict};
+pub use verdict::{Bearing, Finding, Segment, Verdict};
 
 /// What the compiler and the binary must do exactly as the runtime does. May change in any release.
 #[doc(hidden)]

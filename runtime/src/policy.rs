@@ -1,10 +1,9 @@
 //! Loaded policies, and stacks of them.
 
-use std::{fmt, path::Path, sync::Arc};
+use std::{fmt, sync::Arc};
 
 use crate::{
-    Access, Context, Decision, Effect, Header, LoadError, Protocol, Tool, Trust, Verdict, decide,
-    network,
+    Decision, Effect, Header, LoadError, Tool, Trust,
     tables::{Id, RuleRecord, RuleTraits, Tables},
 };
 
@@ -67,32 +66,6 @@ impl Policy {
         Ok(Self { tables: Tables::load(artifact.into(), Header::LEN)?, header })
     }
 
-    /// Decides a bash script.
-    pub fn decide(&self, script: &str, context: &Context) -> Verdict<'_> {
-        decide::script(std::slice::from_ref(self), script, context)
-    }
-
-    /// Decides a program and its arguments, as given to `execvp`.
-    pub fn decide_argv<S: AsRef<str>>(&self, argv: &[S], context: &Context) -> Verdict<'_> {
-        decide::argv(std::slice::from_ref(self), argv, context)
-    }
-
-    /// Decides a file tool's access by the path rules, through any links. A folder stands for
-    /// everything in it.
-    pub fn decide_file(
-        &self,
-        path: impl AsRef<Path>,
-        access: Access,
-        context: &Context,
-    ) -> Verdict<'_> {
-        decide::file(std::slice::from_ref(self), path.as_ref(), access, context)
-    }
-
-    /// Decides a connection, and gives the deciding rule.
-    pub fn decide_network(&self, host: &str, protocol: Protocol) -> (Decision, Option<Rule<'_>>) {
-        network::decide(std::slice::from_ref(self), host, protocol)
-    }
-
     /// The artifact's header.
     pub fn header(&self) -> &Header {
         &self.header
@@ -150,32 +123,6 @@ impl Stack {
     /// The layers, in the order given.
     pub fn layers(&self) -> &[Policy] {
         &self.layers
-    }
-
-    /// Decides a bash script.
-    pub fn decide(&self, script: &str, context: &Context) -> Verdict<'_> {
-        decide::script(&self.layers, script, context)
-    }
-
-    /// Decides a program and its arguments, as given to `execvp`.
-    pub fn decide_argv<S: AsRef<str>>(&self, argv: &[S], context: &Context) -> Verdict<'_> {
-        decide::argv(&self.layers, argv, context)
-    }
-
-    /// Decides a file tool's access by the path rules, through any links. A folder stands for
-    /// everything in it.
-    pub fn decide_file(
-        &self,
-        path: impl AsRef<Path>,
-        access: Access,
-        context: &Context,
-    ) -> Verdict<'_> {
-        decide::file(&self.layers, path.as_ref(), access, context)
-    }
-
-    /// Decides a connection, and gives the deciding rule.
-    pub fn decide_network(&self, host: &str, protocol: Protocol) -> (Decision, Option<Rule<'_>>) {
-        network::decide(&self.layers, host, protocol)
     }
 }
 

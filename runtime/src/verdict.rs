@@ -3,65 +3,11 @@
 use std::{borrow::Cow, fmt, ops::Range};
 
 use crate::{
-    Decision, Effect, Flaw, Policy, Rule,
-    decide::{Lease, Memory},
+    Decision, Effect, Exemption, Policy, Rule, SegmentKind, Shortfall,
+    decide::{Lease, Memory, Outcome, SegmentRecord},
     matcher::{Hit, HitKind},
-    word::{Span, Value},
+    word::Value,
 };
-
-/// What a segment is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum SegmentKind {
-    /// A program, builtin or function with its arguments.
-    Command,
-    /// A redirection into a file.
-    Write,
-    /// A redirection from a file.
-    Read,
-    /// A variable that is set, or a secret one that is read.
-    Variable,
-    /// Code that cannot be read, and why.
-    Unreadable(Flaw),
-}
-
-/// Why a segment is allowed without a rule of its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Exemption {
-    /// It only launches another segment, and the prelude calls it harmless.
-    Launcher,
-    /// The allow for its launcher spells it out.
-    Spelled,
-    /// It calls a function of this script, whose commands are segments of their own.
-    Function,
-    /// It only changes the script's own state.
-    Local,
-}
-
-/// Why an allow did not apply.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Shortfall {
-    /// The program's path is neither listed nor in a system directory.
-    ProgramPath,
-    /// A variable is set that is not known to be harmless.
-    Variable,
-    /// A global option is not known to be harmless.
-    GlobalOption,
-    /// The rule's `unless` applies.
-    Excepted,
-    /// An unknown word could be what the rule's `unless` names.
-    MaybeExcepted,
-    /// What the rule's `containing` names is not certainly there.
-    Missing,
-    /// An argument fits nothing in the rule's `only`.
-    NotListed,
-    /// There are, or could be, more operands than `max_operands`.
-    TooManyOperands,
-    /// The rule has a `write` or `run` effect, and the working folder is not in the workspace.
-    OutsideWorkspace,
-}
 
 /// How a rule bears on a segment. Each variant's text is the word or path that it turns on.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -92,22 +38,6 @@ pub struct Finding<'p> {
     pub decision: Decision,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct SegmentRecord {
-    pub kind: SegmentKind,
-    pub source: Span,
-    pub decision: Decision,
-    pub human_only: bool,
-    /// It writes, or may write, something protected.
-    pub intrudes: bool,
-    pub effect: Effect,
-    pub exemption: Option<Exemption>,
-    pub words: Span,
-    pub hits: Span,
-    pub written: Span,
-    pub launcher: Option<Value>,
-}
-
 /// The decision for a script, with every segment that went into it.
 pub struct Verdict<'p> {
     pub(crate) layers: &'p [Policy],
@@ -117,6 +47,12 @@ pub struct Verdict<'p> {
 }
 
 impl<'p> Verdict<'p> {
+    #[inline]
+    pub(crate) fn new(layers: &'p [Policy], outcome: Outcome) -> Self {
+        let Outcome { memory, source_len, decision } = outcome;
+        Self { layers, memory, source_len, decision }
+    }
+
     /// The strictest decision of any segment; `Unmatched` if there is no segment.
     #[inline]
     pub fn decision(&self) -> Decision {

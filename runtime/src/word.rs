@@ -1,6 +1,6 @@
 //! Arguments after expansion, as far as they can be known without running anything.
 
-use crate::tables::{Key, wire::bits};
+use crate::bits::bits;
 
 /// Stands in a word's text for any run of bytes. No argument can hold a NUL.
 pub const ANY: u8 = 0;
@@ -102,11 +102,6 @@ impl Value {
     #[inline]
     pub fn word(self, text: &[u8]) -> Word<'_> {
         Word { bytes: self.text.of(text), shape: self.shape }
-    }
-
-    #[inline(always)]
-    pub fn key(self, text: &[u8]) -> Key<'_> {
-        Key::within(text.get(self.text.start as usize..).unwrap_or_default(), self.text.len())
     }
 }
 

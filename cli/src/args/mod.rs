@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 pub use agents::*;
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use jiff::Timestamp;
 pub use policy::{PolicyArgs, anchored};
 
 /// Decides which shell commands a coding agent may run
@@ -159,7 +160,7 @@ pub struct Compile {
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub serial: u64,
     /// When the artifact stops loading: 2030-01-31 (at 00:00 UTC) or 2030-01-31T12:00:00Z
-    #[arg(long, value_name = "DATE", value_parser = crate::commands::compile::parse_time)]
+    #[arg(long, value_name = "DATE", value_parser = parse_time)]
     pub expires: Option<u64>,
 }
 
@@ -332,4 +333,11 @@ pub enum Reading {
     Codex,
     /// As `Paths`, keeping only what restricts.
     Restrictions,
+}
+
+/// A date, or a time with its offset, as seconds since 1970.
+fn parse_time(text: &str) -> Result<u64, String> {
+    let timestamp = text.parse::<Timestamp>().or_else(|_| format!("{text}T00:00:00Z").parse()).ok();
+    let seconds = timestamp.and_then(|timestamp| u64::try_from(timestamp.as_second()).ok());
+    seconds.ok_or_else(|| "expected a date from 1970 on, such as 2030-01-31, or a time such as 2030-01-31T12:00:00Z".to_owned())
 }

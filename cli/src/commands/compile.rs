@@ -84,10 +84,3 @@ fn signing_key(argument: Option<&Path>) -> anyhow::Result<Option<SecretKey>> {
     let read = || anyhow::Ok(SecretKey::from_pem(&read_text(path)?)?);
     read().with_context(|| format!("cannot read the secret key {text}")).map(Some)
 }
-
-/// A date, or a time with its offset, as seconds since 1970.
-pub fn parse_time(text: &str) -> Result<u64, String> {
-    let timestamp = text.parse::<Timestamp>().or_else(|_| format!("{text}T00:00:00Z").parse()).ok();
-    let seconds = timestamp.and_then(|timestamp| u64::try_from(timestamp.as_second()).ok());
-    seconds.ok_or_else(|| "expected a date from 1970 on, such as 2030-01-31, or a time such as 2030-01-31T12:00:00Z".to_owned())
-}

@@ -131,6 +131,18 @@ fn import_and_export_list_what_they_leave_out() {
 }
 
 #[test]
+fn an_imported_ban_holds_despite_a_no_break_space() {
+    let scratch = Scratch::new();
+    let permissions = json!({"allow": ["Bash(ls\u{a0}-l)"], "deny": ["Bash(git\u{a0}push:*)"]});
+    scratch.write("settings.json", json!({ "permissions": permissions }).to_string());
+    let imported = scratch.line("import settings.json").exits(0);
+    assert_eq!(imported.stderr.matches("no-break").count(), 2);
+    scratch.write("p.rules", imported.stdout);
+    scratch.line("check -r p.rules -- git push origin").exits(1);
+    scratch.line("check -r p.rules -- ls -l").exits(4);
+}
+
+#[test]
 fn the_compiled_profiles_are_up_to_date() {
     let scratch = Scratch::new();
     for name in ["standard", "strict", "read-only", "session", "review"] {

@@ -109,6 +109,13 @@ fn word(text: &str) -> Word {
 }
 
 fn command(out: &mut Conversion, specifier: &str, decision: Decision) -> Result<(), &'static str> {
+    if specifier.contains(super::is_false_space) {
+        if !decision.restricts() {
+            return Err("not imported; it has a no-break or other special space");
+        }
+        command(out, &specifier.replace(super::is_false_space, " "), decision)?;
+        return Err("it has a no-break or other special space; imported with plain ones");
+    }
     let anything = vec![vec![Word::Glob("*".to_owned())]];
     let open = specifier.strip_suffix(":*").or(specifier.strip_suffix(" *"));
     let Some(words) = plain_words(open.unwrap_or(specifier)) else {

@@ -87,10 +87,15 @@ fn choice(words: &[Word]) -> String {
     }
 }
 
+/// Whether it looks like the end of a word, and is none to the shell.
+fn is_false_space(c: char) -> bool {
+    c.is_whitespace() && !c.is_ascii()
+}
+
 /// The words of a simple command; `None` if the shell would do more with it than split it.
 fn plain_words(command: &str) -> Option<Vec<String>> {
-    let words = shlex::split(command)
-        .filter(|_| !command.contains(['|', '&', ';', '<', '>', '(', ')', '$', '`', '\n', '#']))?;
+    let is_special = |c: char| "|&;<>()$`\n#".contains(c) || is_false_space(c);
+    let words = shlex::split(command).filter(|_| !command.contains(is_special))?;
     (!words.is_empty()).then_some(words)
 }
 

@@ -18,22 +18,19 @@ use std::{
 use starlark::{
     environment::{FrozenModule, Module},
     eval::{Evaluator, FileLoader},
-    syntax::{AstModule, Dialect},
+    syntax::AstModule,
 };
 
 use crate::{
     Source,
     diagnostic::Problem,
+    dialect::dialect,
     limits::{MAX_HEAP_BYTES, MAX_LOAD_DEPTH, MAX_PROBLEMS, MAX_STEPS, MAX_TIME},
     model::{Location, Rules},
     source::{self, Origin, PRELUDE},
 };
 
 use collector::Collector;
-
-pub(crate) fn dialect() -> Dialect {
-    Dialect { enable_f_strings: true, enable_load_reexport: false, ..Dialect::Extended }
-}
 
 /// Evaluates the prelude and `sources`, going on after errors as far as it can.
 pub(crate) fn evaluate(sources: &[Source], progress: &dyn Fn(&str)) -> (Rules, Vec<Problem>) {

@@ -26,7 +26,7 @@ pub(super) fn check(text: &str, file: usize) -> Result<(), Problem> {
     let codemap = CodeMap::new(String::new(), text.to_owned());
     // The parser reports what the lexer cannot read, and goes no further.
     for (start, token, end) in
-        Lexer::new(text, &super::dialect(), codemap.clone()).map_while(Result::ok)
+        Lexer::new(text, &crate::dialect::dialect(), codemap.clone()).map_while(Result::ok)
     {
         if starts_line
             && !matches!(

@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{
-    Route, Touch,
+    Route, SegmentRecord, Touch,
     expand::Piece,
     flow::Flows,
     functions::{Function, Trap},
@@ -16,7 +16,6 @@ use super::{
 use crate::{
     matcher::{Buffers, FileUse, Hit, paths::PathMatcher},
     shell::Tree,
-    verdict::SegmentRecord,
     word::{Span, Value},
 };
 

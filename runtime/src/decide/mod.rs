@@ -21,22 +21,23 @@ mod loops;
 mod memory;
 mod protect;
 mod redirect;
+mod segment;
 mod trace;
 mod variables;
 mod walk;
 
 pub(crate) use memory::{Lease, Memory};
+pub(crate) use segment::SegmentRecord;
+pub use segment::{Exemption, SegmentKind};
 pub(crate) use trace::{Route, Touch};
 
 use std::path::Path;
 
 use crate::{
-    Access, Context, Decision, Effect, Exemption, Flaw, MAX_DEPTH, MAX_SCRIPT_LEN, Policy,
-    SegmentKind, Verdict,
+    Access, Context, Decision, Effect, Flaw, MAX_DEPTH, MAX_SCRIPT_LEN, Policy,
     matcher::{HitKind, Presence},
     shell::Dialect,
     tables::RuleTraits,
-    verdict::SegmentRecord,
     word::{Shape, Span, Value, Word},
 };
 use flow::Flow;
@@ -118,7 +119,14 @@ struct Walker<'a> {
     intrusion: Presence,
 }
 
-pub(crate) fn script<'p>(layers: &'p [Policy], script: &str, context: &Context) -> Verdict<'p> {
+/// What a walk leaves behind.
+pub(crate) struct Outcome {
+    pub memory: Lease,
+    pub source_len: usize,
+    pub decision: Decision,
+}
+
+pub(crate) fn script(layers: &[Policy], script: &str, context: &Context) -> Outcome {
     let mut memory = Lease::take();
     let is_too_long = script.len() > MAX_SCRIPT_LEN;
     let kept = if is_too_long { &script[..script.floor_char_boundary(256)] } else { script };
@@ -136,11 +144,7 @@ pub(crate) fn script<'p>(layers: &'p [Policy], script: &str, context: &Context) 
     })
 }
 
-pub(crate) fn argv<'p, S: AsRef<str>>(
-    layers: &'p [Policy],
-    argv: &[S],
-    context: &Context,
-) -> Verdict<'p> {
+pub(crate) fn argv<S: AsRef<str>>(layers: &[Policy], argv: &[S], context: &Context) -> Outcome {
     let mut memory = Lease::take();
     let Memory { tree, words, .. } = &mut *memory;
     let mut flaw = None;
@@ -172,12 +176,7 @@ pub(crate) fn argv<'p, S: AsRef<str>>(
     })
 }
 
-pub(crate) fn file<'p>(
-    layers: &'p [Policy],
-    path: &Path,
-    access: Access,
-    context: &Context,
-) -> Verdict<'p> {
+pub(crate) fn file(layers: &[Policy], path: &Path, access: Access, context: &Context) -> Outcome {
     let (mut memory, located) = (Lease::take(), context.locate(path));
     let bytes = located.as_os_str().as_encoded_bytes();
     memory.tree.text.extend_from_slice(&bytes[..bytes.len().min(MAX_SCRIPT_LEN)]);
@@ -194,12 +193,12 @@ pub(crate) fn file<'p>(
 }
 
 #[inline]
-fn run<'p>(
-    layers: &'p [Policy],
+fn run(
+    layers: &[Policy],
     mut memory: Lease,
     context: &Context,
     start: impl FnOnce(&mut Walker<'_>, Span),
-) -> Verdict<'p> {
+) -> Outcome {
     let source = memory.tree.since(0);
     memory.tree.text.extend_from_slice(CONSTANTS);
     let cwd = memory.tree.append(&context.cwd);
@@ -234,7 +233,7 @@ fn run<'p>(
         walker.unreadable(Flaw::TooComplex, source);
     }
     let decision = memory.segments.iter().map(|segment| segment.decision).max().unwrap_or_default();
-    Verdict { layers, memory, source_len: source.len(), decision }
+    Outcome { memory, source_len: source.len(), decision }
 }
 
 impl Walker<'_> {

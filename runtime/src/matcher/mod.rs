@@ -20,11 +20,34 @@ pub use presence::undashed;
 pub(crate) use scan::Scan;
 
 use crate::{
-    Shortfall,
     context::Anchors,
     tables::{Accept, Id, Key, OptionFilter, RuleRecord, Tables},
     word::{Span, Value, Word},
 };
+
+/// Why an allow did not apply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Shortfall {
+    /// The program's path is neither listed nor in a system directory.
+    ProgramPath,
+    /// A variable is set that is not known to be harmless.
+    Variable,
+    /// A global option is not known to be harmless.
+    GlobalOption,
+    /// The rule's `unless` applies.
+    Excepted,
+    /// An unknown word could be what the rule's `unless` names.
+    MaybeExcepted,
+    /// What the rule's `containing` names is not certainly there.
+    Missing,
+    /// An argument fits nothing in the rule's `only`.
+    NotListed,
+    /// There are, or could be, more operands than `max_operands`.
+    TooManyOperands,
+    /// The rule has a `write` or `run` effect, and the working folder is not in the workspace.
+    OutsideWorkspace,
+}
 
 /// A rule that bears on a command or a path.
 #[derive(Clone, Copy, Debug)]

@@ -2,10 +2,8 @@
 
 use super::Matcher;
 use crate::{
-    tables::{
-        Id, Key, OptionFilter, OptionSpec, OptionTraits, Role, Style, Syntax, SyntaxTraits,
-        wire::bits,
-    },
+    bits::bits,
+    tables::{Id, Key, OptionFilter, OptionSpec, OptionTraits, Role, Style, Syntax, SyntaxTraits},
     word::{Shape, Span, Value},
 };
 

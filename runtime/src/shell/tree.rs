@@ -1,7 +1,7 @@
 //! The syntax tree, stored in preorder.
 
 use crate::{
-    tables::wire::bits,
+    bits::bits,
     word::{Span, Value},
 };
 

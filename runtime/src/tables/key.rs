@@ -1,6 +1,7 @@
 //! Words as maps store and hash them. Most are short enough to be one integer.
 
 use super::{Counts, Id, Text, Wire};
+use crate::word::Value;
 
 const MAX_INLINE_LEN: usize = 7;
 
@@ -138,5 +139,12 @@ fn a_key_is_the_same_with_and_without_bytes_after_it() {
         let (alone, within) = (Key::new(&buffer[..len]), Key::within(buffer, len));
         assert_eq!((alone.spelling, alone.hash), (within.spelling, within.hash), "{len}");
         assert_eq!(within.contains(b'/'), len > 3);
+    }
+}
+
+impl Value {
+    #[inline(always)]
+    pub fn key(self, text: &[u8]) -> Key<'_> {
+        Key::within(text.get(self.text.start as usize..).unwrap_or_default(), self.text.len())
     }
 }

@@ -11,7 +11,7 @@ mod key;
 mod pattern;
 mod records;
 mod syntax;
-pub(crate) mod wire;
+mod wire;
 
 pub use automaton::Automaton;
 pub use dict::{Dict, Entry, MAX_DICT_LEN, Slot};

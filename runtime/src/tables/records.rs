@@ -2,9 +2,9 @@
 
 use super::{
     Counts, Dict, Id, List, OptionFilter, Syntax, Text, Wire,
-    wire::{bits, record},
+    wire::{record, stored_bits, stored_tags},
 };
-use crate::{Decision, Effect, Protocol, decision::named};
+use crate::{Decision, Effect, Protocol, bits::bits, decision::named};
 use std::fmt;
 
 record! {
@@ -217,3 +217,6 @@ record! {
         common: List<Text>,
     }
 }
+
+stored_tags!(Decision, Effect, PatternKind, Protocol);
+stored_bits!(ItemTraits, RuleTraits);

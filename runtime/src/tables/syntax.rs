@@ -4,9 +4,9 @@ use std::fmt;
 
 use super::{
     Counts, Dict, Id, List, OptionFilter, State, Text, Wire,
-    wire::{bits, record},
+    wire::{record, stored_bits, stored_tags},
 };
-use crate::decision::named;
+use crate::{bits::bits, decision::named};
 
 record! {
     /// The command line of one program or subcommand. The empty record
@@ -229,3 +229,6 @@ bits! {
         APPENDS = 19,
     }
 }
+
+stored_tags!(Role, Runs, Style);
+stored_bits!(OptionTraits, SyntaxTraits);

@@ -209,51 +209,33 @@ macro_rules! record {
 }
 pub(super) use record;
 
-/// Defines a set of named bits.
-macro_rules! bits {
-    ($(#[$doc:meta])* $name:ident { $($(#[$bit_doc:meta])* $bit:ident = $shift:literal,)+ }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-        pub struct $name(pub u32);
+/// Stores enums that `named!` defined, in one byte each.
+macro_rules! stored_tags {
+    ($($name:ty),+) => {$(
+        impl $crate::tables::Wire for $name {
+            const SIZE: usize = 1;
 
-        #[allow(dead_code, reason = "not every set needs every method")]
-        impl $name {
-            pub const NONE: Self = Self(0);
-            $($(#[$bit_doc])* pub const $bit: Self = Self(1 << $shift);)+
-
-            /// Whether any bit of `other` is set.
             #[inline]
-            pub fn has(self, other: Self) -> bool {
-                self.0 & other.0 != 0
+            fn read(bytes: &[u8]) -> Self {
+                Self::from_tag(u8::read(bytes))
+            }
+
+            fn write(&self, out: &mut Vec<u8>) {
+                out.push(*self as u8);
             }
 
             #[inline]
-            pub fn without(self, other: Self) -> Self {
-                Self(self.0 & !other.0)
-            }
-
-            #[inline]
-            pub fn when(self, condition: bool) -> Self {
-                if condition { self } else { Self::NONE }
+            fn is_valid(bytes: &[u8], _: &$crate::tables::Counts) -> bool {
+                usize::from(u8::read(bytes)) < Self::ALL.len()
             }
         }
+    )+};
+}
+pub(super) use stored_tags;
 
-        impl std::ops::BitOr for $name {
-            type Output = Self;
-
-            #[inline]
-            fn bitor(self, other: Self) -> Self {
-                Self(self.0 | other.0)
-            }
-        }
-
-        impl std::ops::BitOrAssign for $name {
-            #[inline]
-            fn bitor_assign(&mut self, other: Self) {
-                self.0 |= other.0;
-            }
-        }
-
+/// Stores sets that `bits!` defined, in four bytes each.
+macro_rules! stored_bits {
+    ($($name:ty),+) => {$(
         impl $crate::tables::Wire for $name {
             const SIZE: usize = 4;
 
@@ -268,9 +250,9 @@ macro_rules! bits {
 
             #[inline]
             fn is_valid(bytes: &[u8], _: &$crate::tables::Counts) -> bool {
-                u32::read(bytes) & !(0 $(| 1 << $shift)+) == 0
+                Self::read(bytes).without(Self::EVERY) == Self::NONE
             }
         }
-    };
+    )+};
 }
-pub(crate) use bits;
+pub(super) use stored_bits;
