@@ -38,7 +38,7 @@ fn parse() -> Command {
     {
         return Command::Hook(args);
     }
-    Cli::parse().command
+    Cli::try_parse().unwrap_or_else(|error| args::with_tip(error).exit()).command
 }
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {

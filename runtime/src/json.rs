@@ -6,7 +6,11 @@ use crate::{Bearing, Finding, Rule, Segment, SegmentKind, Verdict, explain::reas
 
 impl Serialize for Verdict<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        VerdictJson::from(self).serialize(serializer)
+        let source = self.source();
+        let segments = self.segments().map(|segment| SegmentJson::new(&source, &segment)).collect();
+        let (decision, effect) = (self.decision().name(), self.effect().name());
+        VerdictJson { decision, human_only: self.human_only(), effect, segments }
+            .serialize(serializer)
     }
 }
 
@@ -31,7 +35,7 @@ struct VerdictJson<'p> {
 struct SegmentJson<'p> {
     kind: &'static str,
     span: [usize; 2],
-    text: String,
+    text: &'p str,
     words: Vec<String>,
     decision: &'static str,
     human_only: bool,
@@ -81,23 +85,8 @@ impl<'p> From<Rule<'p>> for RuleJson<'p> {
     }
 }
 
-impl<'p> From<&Verdict<'p>> for VerdictJson<'p> {
-    fn from(verdict: &Verdict<'p>) -> Self {
-        let source = verdict.source();
-        Self {
-            decision: verdict.decision().name(),
-            human_only: verdict.human_only(),
-            effect: verdict.effect().name(),
-            segments: verdict
-                .segments()
-                .map(|segment| SegmentJson::new(&source, &segment))
-                .collect(),
-        }
-    }
-}
-
 impl<'p> SegmentJson<'p> {
-    fn new(source: &str, segment: &Segment<'_, 'p>) -> Self {
+    fn new(source: &'p str, segment: &Segment<'_, 'p>) -> Self {
         let (span, findings) = (segment.span(), segment.findings());
         let text = source.get(span.clone()).unwrap_or_default();
         let is_miss = |finding: &&Finding<'_>| matches!(finding.bearing, Bearing::Missed(..));
@@ -110,7 +99,7 @@ impl<'p> SegmentJson<'p> {
                 _ => "unreadable",
             },
             span: [span.start, span.end],
-            text: text[..text.floor_char_boundary(MAX_TEXT_LEN)].to_owned(),
+            text: &text[..text.floor_char_boundary(MAX_TEXT_LEN)],
             words: segment.words().collect(),
             decision: segment.decision().name(),
             human_only: segment.human_only(),

@@ -68,7 +68,7 @@ pub use verdict::{Bearing, Finding, Segment, Verdict};
 #[doc(hidden)]
 pub mod shared {
     pub use crate::{
-        explain::quoted,
+        explain::{is_hidden, quoted},
         lookup::{conditions_hold, fold, resolve_program},
         matcher::undashed,
         network::{explain as explain_network, normalize_host},

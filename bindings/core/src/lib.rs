@@ -5,13 +5,16 @@ use std::{
     fmt::Display,
     fs,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex, PoisonError, mpsc},
+    thread,
+    time::Duration,
 };
 
 pub use execgate_runtime as runtime;
 use runtime::{
     Access, Context, Profile, PublicKey, Stack, Trust, Verdict,
     files::read_text,
+    guardian::Cancel,
     session::{self, Answer, Begun, Config, Shared},
 };
 use serde_json::json;
@@ -21,6 +24,12 @@ pub type Outcome<T> = Result<T, String>;
 
 fn message(error: impl Display) -> String {
     error.to_string()
+}
+
+/// A host's thread may have less stack than the deepest script needs.
+#[inline]
+fn with_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(1 << 20, 2 << 20, work)
 }
 
 /// An artifact.
@@ -122,11 +131,11 @@ impl Policy {
     /// The runtime's verdict.
     #[inline]
     pub fn decide(&self, subject: Subject<'_>, context: &Context) -> Verdict<'_> {
-        match subject {
+        with_stack(|| match subject {
             Subject::Script(script) => self.stack.decide(script, context),
             Subject::Argv(argv) => self.stack.decide_argv(argv, context),
             Subject::File(path, access) => self.stack.decide_file(path, access, context),
-        }
+        })
     }
 
     /// The verdict as `execgate check --json` prints it, with its `reason`.
@@ -152,13 +161,11 @@ impl Policy {
 #[derive(Clone, Debug)]
 pub struct Session(Arc<Shared>);
 
-/// A request that waits for Guardian.
+/// A request that Guardian reviews, on a thread of its own. Dropping it ends the review.
 #[derive(Debug)]
 pub struct Waiting {
-    session: Arc<Shared>,
-    review: Box<session::Review>,
-    /// Ends the review.
-    pub cancel: runtime::guardian::Cancel,
+    reply: mpsc::Receiver<Outcome<String>>,
+    cancel: Cancel,
 }
 
 /// How far a line got.
@@ -166,7 +173,7 @@ pub struct Waiting {
 pub enum Progress {
     /// The answer, as JSON.
     Answered(String),
-    /// It needs a thread that may wait.
+    /// The answer will follow.
     Waiting(Waiting),
 }
 
@@ -199,18 +206,35 @@ impl Session {
 
     /// Does one operation, short of waiting for a review.
     pub fn begin(&self, op: &str) -> Outcome<Progress> {
-        match self.0.begin(serde_json::from_str(op).map_err(message)?).map_err(message)? {
+        let op = serde_json::from_str(op).map_err(message)?;
+        match with_stack(|| self.0.begin(op)).map_err(message)? {
             Begun::Done(answer) => to_json(Ok(answer)).map(Progress::Answered),
             Begun::Review(review, cancel) => {
-                Ok(Progress::Waiting(Waiting { session: self.0.clone(), review, cancel }))
+                let (session, signal, (sender, reply)) =
+                    (self.0.clone(), cancel.clone(), mpsc::channel());
+                let complete = move || sender.send(to_json(session.complete(*review, &signal)));
+                thread::Builder::new().spawn(complete).map_err(message)?;
+                Ok(Progress::Waiting(Waiting { reply, cancel }))
             }
         }
     }
 }
 
 impl Waiting {
-    /// Blocks until the review ends, and gives the reply as JSON.
-    pub fn wait(self) -> Outcome<String> {
-        to_json(self.session.complete(*self.review, &self.cancel))
+    /// The reply as JSON, if the review ends within `patience`.
+    pub fn reply(&self, patience: Duration) -> Option<Outcome<String>> {
+        match self.reply.recv_timeout(patience) {
+            Ok(reply) => Some(reply),
+            Err(mpsc::RecvTimeoutError::Timeout) => None,
+            Err(mpsc::RecvTimeoutError::Disconnected) => Some(Err("the review crashed".to_owned())),
+        }
+    }
+}
+
+impl Drop for Waiting {
+    fn drop(&mut self) {
+        self.cancel.cancel();
+        // The session is in order again once the review has ended.
+        let _ = self.reply.recv();
     }
 }

@@ -5,16 +5,14 @@
 use std::{
     path::{Path, PathBuf},
     sync::Arc,
+    time::Duration,
 };
 
 use execgate_bindings::{
     self as shared, Artifact, Progress, Subject, Waiting,
     runtime::{Access, Context},
 };
-use napi::{
-    Either, Env, Error, Result, Task,
-    bindgen_prelude::{AsyncTask, Uint8Array},
-};
+use napi::{Either, Error, Result, bindgen_prelude::Uint8Array};
 use napi_derive::napi;
 
 #[napi]
@@ -98,22 +96,15 @@ impl Place {
     }
 }
 
-pub struct Review(Option<Waiting>);
+/// JavaScript polls it: waiting on one of libuv's four threads would hold up the host's file reads.
+#[napi]
+pub struct Review(Waiting);
 
 #[napi]
-impl Task for Review {
-    type Output = String;
-    type JsValue = String;
-
-    fn compute(&mut self) -> Result<String> {
-        // A panic that left a worker thread would abort the process.
-        let wait = std::panic::AssertUnwindSafe(|| self.0.take().map(Waiting::wait));
-        let reply = std::panic::catch_unwind(wait).ok().flatten();
-        reply.unwrap_or_else(|| Err("the review crashed".to_owned())).map_err(Error::from_reason)
-    }
-
-    fn resolve(&mut self, _: Env, reply: String) -> Result<String> {
-        Ok(reply)
+impl Review {
+    #[napi(catch_unwind)]
+    pub fn reply(&self) -> Result<Option<String>> {
+        self.0.reply(Duration::ZERO).transpose().map_err(Error::from_reason)
     }
 }
 
@@ -135,12 +126,12 @@ impl Session {
             .map_err(Error::from_reason)
     }
 
-    /// The answer, or while Guardian reviews, a promise of it.
+    /// The answer, or the review that will give it.
     #[napi(catch_unwind)]
-    pub fn perform(&self, op: String) -> Result<Either<String, AsyncTask<Review>>> {
+    pub fn perform(&self, op: String) -> Result<Either<String, Review>> {
         Ok(match self.0.begin(&op).map_err(Error::from_reason)? {
             Progress::Answered(answer) => Either::A(answer),
-            Progress::Waiting(waiting) => Either::B(AsyncTask::new(Review(Some(waiting)))),
+            Progress::Waiting(waiting) => Either::B(Review(waiting)),
         })
     }
 }

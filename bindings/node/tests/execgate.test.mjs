@@ -5,6 +5,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import { resolve } from "node:path";
 import test from "node:test";
@@ -56,6 +57,19 @@ test("no input aborts", () => {
   assert.throws(() => new Session(".", { policy: {} }), TypeError);
 });
 
+test("a misplaced option is refused", () => {
+  const policy = Policy.standard();
+  for (const call of [
+    () => Policy.load(ARTIFACT, KEY, { min_serial: 9 }),
+    () => Policy.load(ARTIFACT, KEY, 9),
+    () => new Session(".", policy),
+    () => new Session(".", { approval: "never" }),
+    () => policy.decide("ls", "/srv"),
+  ]) {
+    assert.throws(call, /expected an object with/);
+  }
+});
+
 test("a session patches", async () => {
   writeFileSync("f", "a\r\n");
   const session = new Session(".", { config: { approval: "on-request", layers: { planMode: false } } });
@@ -81,11 +95,23 @@ test("a review leaves the event loop free, and can be cancelled", async () => {
   server.close().closeAllConnections();
 });
 
+test("reviews leave Node's thread pool free", { timeout: 20_000 }, async () => {
+  const server = createServer(() => {});
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const guardian = { api: "openai-chat", url: `http://127.0.0.1:${server.address().port}`, model: "m" };
+  const sessions = Array.from({ length: 8 }, () => new Session(".", { config: { approval: "on-request", guardian, layers: { planMode: false } } }));
+  const replies = sessions.map((session) => session.request({ tool: "shell", command: "git push" }));
+  await readFile(KEY);
+  sessions.forEach((session) => session.cancel());
+  for (const reply of replies) assert.equal((await reply).stop, "cancelled");
+  server.close().closeAllConnections();
+});
+
 test("the opencode plugin blocks what is restricted", async () => {
   const hooks = await plugin()({ directory: "." });
   const before = (tool, args) => hooks["tool.execute.before"]({ tool }, { args });
-  for (const call of [["bash", { command: "ls; ./tool" }], ["edit", { filePath: "a" }], ["todowrite", {}]]) await before(...call);
-  for (const call of [["bash", { command: "git push" }], ["read", { filePath: ".env" }], ["write", { filePath: ".opencode/a" }]]) {
+  for (const call of [["bash", { command: "ls; ./tool" }], ["edit", { filePath: "a" }], ["grep", { include: "*.ts" }], ["todowrite", {}]]) await before(...call);
+  for (const call of [["bash", { command: "git push" }], ["read", { filePath: ".env" }], ["grep", { include: ".env*" }], ["write", { filePath: ".opencode/a" }]]) {
     await assert.rejects(before(...call), /execgate: /);
   }
 });

@@ -16,3 +16,13 @@ export function failingAs<T>(Kind: new (message: string) => Error, work: () => T
     throw error instanceof TypeError ? error : new Kind((error as Error).message);
   }
 }
+
+/** @internal A misplaced or misspelt option would otherwise be dropped, and with it a restriction. */
+export function checkOptions(options: unknown, names: readonly string[]): void {
+  if (options === undefined) return;
+  const expected = (): string => `expected an object with ${names.join(" or ")}`;
+  if (typeof options !== "object" || options === null) throw new TypeError(expected());
+  for (const name in options) {
+    if (!names.includes(name)) throw new TypeError(`${expected()}, not ${name}`);
+  }
+}

@@ -14,7 +14,7 @@ export interface NativePolicy {
 }
 
 export interface NativeSession {
-  perform(op: string): string | Promise<string>;
+  perform(op: string): string | { reply(): string | null };
 }
 
 interface Native {

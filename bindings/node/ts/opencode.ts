@@ -10,22 +10,27 @@ export interface Hooks {
   "tool.execute.before": (input: { tool: string }, output: { args: Arguments }) => Promise<void>;
 }
 
-function requestFor(tool: string, args: Arguments): Request | undefined {
+function requestsFor(tool: string, args: Arguments): Request[] {
   switch (tool) {
     case "bash":
-      return { tool: "shell", command: args.command, cwd: args.workdir };
+      return [{ tool: "shell", command: args.command, cwd: args.workdir }];
     case "read":
-    case "grep":
-      return { tool: "read_file", path: args.filePath ?? args.path ?? "." };
+      return [{ tool: "read_file", path: args.filePath }];
+    case "grep": {
+      // A search reads its folder, and above all the files that it picks by name.
+      const folder = args.path ?? ".";
+      const name = args.include?.replace(/\*+$/, "");
+      return [folder, ...(name ? [`${folder}/${name}`] : [])].map((path) => ({ tool: "read_file", path }));
+    }
     case "write":
     case "edit":
     case "multiedit":
-      return { tool: "write_file", path: args.filePath, content: "" };
+      return [{ tool: "write_file", path: args.filePath, content: "" }];
     case "patch":
     case "apply_patch":
-      return { tool: "apply_patch", patch: args.patchText };
+      return [{ tool: "apply_patch", patch: args.patchText }];
     default:
-      return undefined;
+      return [];
   }
 }
 
@@ -38,9 +43,10 @@ export function plugin(policy?: Policy): (context: { directory: string }) => Pro
     const session = new Session(directory, { policy, config: { layers, protected: own } });
     return {
       "tool.execute.before": async ({ tool }, { args }) => {
-        const request = requestFor(tool, args);
-        const reply = request && (await session.request(request));
-        if (reply && reply.status !== "proceed") throw new Error(`execgate: ${reply.reason}`);
+        for (const request of requestsFor(tool, args)) {
+          const reply = await session.request(request);
+          if (reply.status !== "proceed") throw new Error(`execgate: ${reply.reason}`);
+        }
       },
     };
   };

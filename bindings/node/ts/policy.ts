@@ -1,9 +1,10 @@
 import { resolve } from "node:path";
 
-import { LoadError, failingAs } from "./errors";
+import { LoadError, checkOptions, failingAs } from "./errors";
 import { type NativePlace, type NativePolicy, decode, native } from "./native";
 
 const DECISIONS = ["allow", "unmatched", "prompt", "forbidden"] as const;
+const FOLDERS = ["workspace", "cwd"];
 const INSPECT = Symbol.for("nodejs.util.inspect.custom");
 
 export type Decision = (typeof DECISIONS)[number];
@@ -110,8 +111,8 @@ function words(argv: readonly string[]): string[] {
   return [...argv];
 }
 
-function artifact(source: string | Uint8Array): string | Uint8Array {
-  if (typeof source !== "string" && !(source instanceof Uint8Array)) throw new TypeError("expected a path or bytes");
+function given<T extends string | Uint8Array>(source: T, what: string): T {
+  if (typeof source !== "string" && !(source instanceof Uint8Array)) throw new TypeError(`expected ${what}, as a path or bytes`);
   return source;
 }
 
@@ -129,16 +130,18 @@ export class Policy {
   static load(
     source: string | Uint8Array,
     keys: string | Uint8Array | readonly (string | Uint8Array)[],
-    { minSerial = 0 }: { minSerial?: number } = {},
+    options: { minSerial?: number } = {},
   ): Policy {
+    checkOptions(options, ["minSerial"]);
+    const { minSerial = 0 } = options;
     if (!Number.isInteger(minSerial)) throw new TypeError("minSerial must be an integer");
-    const texts = [keys].flat().map((key) => (typeof key === "string" ? key : Buffer.from(key).toString()));
-    return new Policy(() => native.Policy.load(artifact(source), texts, minSerial));
+    const texts = [keys].flat().map((key) => (typeof key === "string" ? key : Buffer.from(given(key, "a key")).toString()));
+    return new Policy(() => native.Policy.load(given(source, "an artifact"), texts, minSerial));
   }
 
   /** Loads an artifact whoever wrote it. */
   static loadUnsigned(source: string | Uint8Array): Policy {
-    return new Policy(() => native.Policy.load(artifact(source), undefined, 0));
+    return new Policy(() => native.Policy.load(given(source, "an artifact"), undefined, 0));
   }
 
   /** The built-in `std/standard`. */
@@ -147,6 +150,7 @@ export class Policy {
   }
 
   #at(folders: Folders | undefined): NativePlace {
+    checkOptions(folders, FOLDERS);
     const [base, workspace, cwd] = [process.cwd(), folders?.workspace ?? "", folders?.cwd ?? ""];
     if (this.#recent?.base !== base || this.#recent.workspace !== workspace || this.#recent.cwd !== cwd) {
       this.#recent = { base, workspace, cwd, place: this.native.at(resolve(workspace), cwd) };

@@ -1,9 +1,12 @@
 import { resolve } from "node:path";
+import { setTimeout } from "node:timers/promises";
 
-import { SessionError, failingAs } from "./errors";
+import { SessionError, checkOptions, failingAs } from "./errors";
 import { type NativeSession, decode, encode, native } from "./native";
 import { Policy } from "./policy";
 import type { Config, Reply, Request, Timeline } from "./protocol";
+
+const POLL_MS = 5;
 
 export interface SessionOptions {
   /** By default `std/session`. */
@@ -18,7 +21,9 @@ export class Session {
   readonly workspace: string;
   #native: NativeSession;
 
-  constructor(workspace: string, { policy, config = {}, state }: SessionOptions = {}) {
+  constructor(workspace: string, options: SessionOptions = {}) {
+    checkOptions(options, ["policy", "config", "state"]);
+    const { policy, config = {}, state } = options;
     if (policy !== undefined && !(policy instanceof Policy)) throw new TypeError("policy must be a Policy");
     this.workspace = resolve(workspace);
     const start = (): NativeSession => new native.Session(policy?.native, this.workspace, encode(config), state && resolve(state));
@@ -33,7 +38,12 @@ export class Session {
   /** Decides a call of a tool. While Guardian reviews it, the event loop goes on. */
   async request(request: Request): Promise<Reply> {
     try {
-      return decode(await this.#native.perform(encode({ ...request, op: "request" })));
+      const begun = this.#native.perform(encode({ ...request, op: "request" }));
+      for (;;) {
+        const reply = typeof begun === "string" ? begun : begun.reply();
+        if (reply !== null) return decode(reply);
+        await setTimeout(POLL_MS);
+      }
     } catch (error) {
       throw new SessionError((error as Error).message);
     }

@@ -2,7 +2,7 @@
 
 use std::{
     path::{Path, PathBuf},
-    sync::{Arc, mpsc},
+    sync::Arc,
     time::Duration,
 };
 
@@ -34,8 +34,18 @@ fn decode<'py>(py: Python<'py>, function: &str, json: String) -> PyResult<Bound<
     py.import("execgate._verdicts")?.call_method1(function, (json,))
 }
 
+fn is_bytes(value: &Bound<'_, PyAny>) -> bool {
+    value.is_instance_of::<PyBytes>() || value.is_instance_of::<PyByteArray>()
+}
+
+/// A `str`, or a path.
+fn text(value: &Bound<'_, PyAny>) -> PyResult<String> {
+    let text = value.extract::<PathBuf>()?.into_os_string().into_string();
+    text.map_err(|_| PyValueError::new_err("a word or a path is not UTF-8"))
+}
+
 fn artifact(source: &Bound<'_, PyAny>) -> PyResult<Artifact> {
-    if source.is_instance_of::<PyBytes>() || source.is_instance_of::<PyByteArray>() {
+    if is_bytes(source) {
         return Ok(Artifact::Bytes(source.extract::<std::borrow::Cow<'_, [u8]>>()?.into_owned()));
     }
     Ok(Artifact::File(source.extract()?))
@@ -121,18 +131,14 @@ impl Policy {
     #[pyo3(signature = (path, access, *, workspace = None, cwd = None))]
     fn decide_file(
         this: &Bound<'_, Self>,
-        path: PathBuf,
+        path: &Bound<'_, PyAny>,
         access: &str,
         workspace: Option<PathBuf>,
         cwd: Option<PathBuf>,
     ) -> PyResult<Verdict> {
         let access = Access::from_name(access)
             .ok_or_else(|| PyValueError::new_err("access must be 'read' or 'write'"))?;
-        let path = path
-            .into_os_string()
-            .into_string()
-            .map_err(|_| PyValueError::new_err("the path is not UTF-8"))?;
-        Self::verdict(this, Given::File(path, access), workspace, cwd)
+        Self::verdict(this, Given::File(text(path)?, access), workspace, cwd)
     }
 
     /// Matches an argv word for word, as Codex does. To guard a command, use `decide`.
@@ -148,15 +154,16 @@ impl Policy {
 
 /// A sequence's own idea of its length is not trusted: reserving that much could abort.
 fn words(argv: &Bound<'_, PyAny>) -> PyResult<Vec<String>> {
-    if argv.is_instance_of::<PyString>() || argv.cast::<pyo3::types::PySequence>().is_err() {
+    let is_text = argv.is_instance_of::<PyString>() || is_bytes(argv);
+    if is_text || argv.cast::<pyo3::types::PySequence>().is_err() {
         return Err(PyTypeError::new_err(format!(
-            "expected a sequence of str, not {}",
+            "expected a list of words, or for `decide` a str, not {}",
             argv.get_type().name()?
         )));
     }
     let mut words = Vec::new();
     for word in argv.try_iter()? {
-        words.push(word?.extract()?);
+        words.push(text(&word?)?);
     }
     Ok(words)
 }
@@ -267,23 +274,12 @@ impl JsonSession {
             Progress::Answered(answer) => return Ok(answer),
             Progress::Waiting(waiting) => waiting,
         };
-        let (cancel, (sender, receiver)) = (waiting.cancel.clone(), mpsc::channel());
-        std::thread::Builder::new().spawn(move || sender.send(waiting.wait()))?;
         py.detach(move || {
             loop {
-                match receiver.recv_timeout(Duration::from_millis(50)) {
-                    Ok(answer) => return answer.map_err(SessionError::new_err),
-                    Err(mpsc::RecvTimeoutError::Disconnected) => {
-                        return Err(SessionError::new_err("the review crashed"));
-                    }
-                    Err(mpsc::RecvTimeoutError::Timeout) => {}
+                if let Some(reply) = waiting.reply(Duration::from_millis(50)) {
+                    return reply.map_err(SessionError::new_err);
                 }
-                if let Some(Err(interrupt)) = Python::try_attach(|py| py.check_signals()) {
-                    cancel.cancel();
-                    // The session is in order again once the review has ended.
-                    let _ = receiver.recv();
-                    return Err(interrupt);
-                }
+                Python::try_attach(|py| py.check_signals()).transpose()?;
             }
         })
     }

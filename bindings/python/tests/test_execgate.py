@@ -90,6 +90,26 @@ def test_no_input_aborts():
             policy.decide(command)
 
 
+def test_a_deep_script_needs_no_deep_stack():
+    verdicts = []
+    script = "echo " + "$(echo " * 195 + ")" * 195
+    usual = threading.stack_size(128 * 1024)
+    thread = threading.Thread(target=lambda: verdicts.append(Policy.standard().decide(script)))
+    thread.start()
+    threading.stack_size(usual)
+    thread.join()
+    assert [verdict.decision for verdict in verdicts] == [Policy.standard().decide(script).decision]
+
+
+def test_paths_and_raw_output_are_taken_as_subprocess_takes_them():
+    assert Policy.standard().decide(["cat", Path(".env")]).decision == "prompt"
+    session = Session(".")
+    session.user_message("a\udcff")
+    session.result(session.request("shell", command="ls").id, True, b"\xff")
+    with pytest.raises(TypeError, match="bytes"):
+        session.request("shell", command=b"ls")
+
+
 def test_a_session_patches_and_resumes():
     Path("f").write_bytes(b"a\r\n")
     session = Session(".", config={"approval": "on-request"}, state="../state")

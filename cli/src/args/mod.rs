@@ -341,3 +341,15 @@ fn parse_time(text: &str) -> Result<u64, String> {
     let seconds = timestamp.and_then(|timestamp| u64::try_from(timestamp.as_second()).ok());
     seconds.ok_or_else(|| "expected a date from 1970 on, such as 2030-01-31, or a time such as 2030-01-31T12:00:00Z".to_owned())
 }
+
+/// Adds how to pass a command of several words, where that is the likely mistake.
+pub fn with_tip(mut error: clap::Error) -> clap::Error {
+    use clap::error::{ContextKind, ContextValue, ErrorKind};
+
+    let is_check = std::env::args_os().nth(1).is_some_and(|command| command == "check");
+    if is_check && error.kind() == ErrorKind::UnknownArgument {
+        let tip = "quote a script, as in check 'git push', or put words after --, as in check -- git push";
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
+    error
+}

@@ -37,6 +37,12 @@ pub fn run(args: &Check) -> anyhow::Result<ExitCode> {
             "note: home and / are never a workspace; name the project's folder with --workspace"
         )?;
     }
+    if !args.json && matches!(&args.argv[..], [only] if only.contains(' ')) {
+        writeln!(
+            io::stderr(),
+            "note: after --, this is one word: a program's name. For a script, leave out --"
+        )?;
+    }
     for folder in in_force
         .untrusted
         .iter()

@@ -1,9 +1,6 @@
 //! `execgate execpolicy check`, which answers as Codex's command of that name does.
 
-use std::{
-    io::{self, Write},
-    process::ExitCode,
-};
+use std::{io, process::ExitCode};
 
 use execgate_runtime::Decision;
 use serde::Serialize;
@@ -59,11 +56,8 @@ pub fn run(args: &ExecpolicyCheck) -> anyhow::Result<ExitCode> {
     let decision = Some(lookup.decision()).filter(|&decision| decision != Decision::Unmatched);
     let output =
         Output { matched_rules: matches.collect(), decision: decision.map(Decision::name) };
-    let json = if args.pretty {
-        serde_json::to_string_pretty(&output)
-    } else {
-        serde_json::to_string(&output)
-    };
-    writeln!(io::stdout(), "{}", json?)?;
+    let json =
+        if args.pretty { serde_json::to_vec_pretty(&output) } else { serde_json::to_vec(&output) };
+    super::write_escaped(&mut io::stdout(), &json?)?;
     Ok(ExitCode::SUCCESS)
 }

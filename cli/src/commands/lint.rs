@@ -13,10 +13,13 @@ use execgate_runtime::Decision;
 use serde_json::json;
 
 use super::{plural, styled_output, write_json};
-use crate::{args, report::text::style, worker};
+use crate::{args, config::settings::skipped_in, report::text::style, worker};
 
 pub fn run(args: &args::Lint) -> anyhow::Result<ExitCode> {
     let lints = analysis::lint(&worker::vetted(&args.paths)?)?;
+    for note in args.paths.iter().flat_map(|path| skipped_in(path)) {
+        writeln!(io::stderr(), "note: {}", printable(&note))?;
+    }
     let (notes, findings): (Vec<&Lint>, Vec<&Lint>) =
         lints.iter().partition(|lint| lint.check.is_note());
     let mut out = styled_output();

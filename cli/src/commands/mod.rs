@@ -36,7 +36,23 @@ pub fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
 
 /// Writes `value` and a newline.
 fn write_json(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
-    serde_json::to_writer(&mut *out, value)?;
+    let mut json = Vec::with_capacity(2048);
+    serde_json::to_writer(&mut json, value)?;
+    write_escaped(out, &json)
+}
+
+/// Writes JSON and a newline. JSON itself escapes only the ASCII controls below the space.
+fn write_escaped(out: &mut impl Write, json: &[u8]) -> io::Result<()> {
+    if json.iter().fold(0, |highest, &byte| byte.max(highest)) <= b'~' {
+        out.write_all(json)?;
+    } else {
+        let is_raw = |c: char| c > '~' && execgate_runtime::shared::is_hidden(c);
+        for piece in String::from_utf8_lossy(json).split_inclusive(is_raw) {
+            let kept = piece.strip_suffix(is_raw).unwrap_or(piece);
+            out.write_all(kept.as_bytes())?;
+            piece[kept.len()..].encode_utf16().try_for_each(|unit| write!(out, "\\u{unit:04x}"))?;
+        }
+    }
     out.write_all(b"\n")
 }
 

@@ -114,8 +114,8 @@ impl Settings {
     pub fn signed(&self, folder: &Path) -> anyhow::Result<Option<Signed>> {
         let (keys, min_serial) = (self.keys.clone(), self.min_serial);
         ensure!(
-            keys.is_empty() || self.policy.is_some(),
-            "{}: `keys` needs `policy`",
+            keys.is_empty() && min_serial == 0 || self.policy.is_some(),
+            "{}: `keys` and `min_serial` need `policy`",
             folder.join("config.toml").display()
         );
         self.policy
@@ -132,4 +132,18 @@ pub fn rules_in(folder: &Path) -> anyhow::Result<Vec<PathBuf>> {
     };
     let Some(files) = list(folder)? else { return Ok(Vec::new()) };
     Ok([files, list(&folder.join("rules"))?.unwrap_or_default()].concat())
+}
+
+/// A note for each entry of `folder` that seems to hold rules, and that naming the folder skips.
+pub fn skipped_in(folder: &Path) -> Vec<String> {
+    let seems_meant = |path: &PathBuf| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        let is_misnamed = [".rule", ".rules.txt"].iter().any(|end| name.ends_with(end));
+        is_misnamed || files_in(path).is_ok_and(|inner| !inner.is_empty())
+    };
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let note = |path: PathBuf| {
+        format!("{} is skipped: only the *.rules files directly in a folder apply", path.display())
+    };
+    entries.map(|entry| entry.path()).filter(seems_meant).map(note).collect()
 }

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     args::{Doctor, Host},
-    config::{Places, Purpose, Setup},
+    config::{Places, Purpose, Setup, settings::skipped_in},
     digest,
     hook::{
         PROBE_VARIABLE,
@@ -26,11 +26,11 @@ use crate::{
 pub fn doctor(args: &Doctor) -> anyhow::Result<ExitCode> {
     let places = Places::find()?;
     let (mut is_well, mut has_any) = (true, false);
-    let mut report = |subject: &str, result: anyhow::Result<()>| {
+    let mut report = |name: &str, claim: &str, result: anyhow::Result<()>| {
         is_well &= result.is_ok();
         match result {
-            Ok(()) => say(&format!("ok       {subject}")),
-            Err(error) => format!("PROBLEM  {subject}: {error:#}").lines().try_for_each(say),
+            Ok(()) => say(&format!("ok       {name}: {claim}")),
+            Err(error) => format!("PROBLEM  {name}: {error:#}").lines().try_for_each(say),
         }
     };
     for host in Host::ALL.into_iter().filter(|&host| args.host.is_none_or(|wanted| wanted == host))
@@ -39,7 +39,7 @@ pub fn doctor(args: &Doctor) -> anyhow::Result<ExitCode> {
         let hooks = match read_hooks(&places, host) {
             Ok(hooks) => hooks,
             Err(error) => {
-                report(&format!("{name}: its settings can be read"), Err(error))?;
+                report(name, "its settings can be read", Err(error))?;
                 continue;
             }
         };
@@ -48,13 +48,21 @@ pub fn doctor(args: &Doctor) -> anyhow::Result<ExitCode> {
             continue;
         };
         has_any = true;
-        report(&format!("{name}: the hook is installed"), is_complete(host, &hooks, &hook))?;
-        report(&format!("{name}: hooks are on"), is_enabled(&places, host, &hooks))?;
+        report(name, "the hook is installed", is_complete(host, &hooks, &hook))?;
+        report(name, "hooks are on", is_enabled(&places, host, &hooks))?;
         if host == Host::Codex {
-            report("codex: the hook is trusted", is_trusted(&places, &hooks))?;
-            report("codex: its prompt rules are current", has_current_rules(&places, &hook))?;
+            report(name, "the hook is trusted", is_trusted(&places, &hooks))?;
+            report(name, "its prompt rules are current", has_current_rules(&places, &hook))?;
         }
-        report(&format!("{name}: the hook blocks"), blocks(&places, host, &hook))?;
+        report(name, "the hook blocks", blocks(&places, host, &hook))?;
+        if let Ok(policy) = hook.policy()
+            && policy.is_given()
+        {
+            say(&format!("note     {name}: {}", super::own_policy(&policy)?))?;
+        }
+    }
+    for note in skipped_in(&places.config.join("rules")) {
+        say(&format!("note     {note}"))?;
     }
     let here = std::env::current_dir()?;
     if let Ok(in_force) = Setup::load(&Default::default(), Purpose::Check)

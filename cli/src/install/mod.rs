@@ -115,6 +115,14 @@ fn command(places: &Places, host: Host, policy: &PolicyArgs) -> anyhow::Result<S
     Ok(words.join(" "))
 }
 
+/// What it means that a hook names its own policy.
+fn own_policy(policy: &PolicyArgs) -> io::Result<String> {
+    let words = policy.to_words()?.join(" ");
+    Ok(format!(
+        "the hook uses `{words}` in place of your rules and std/standard; give `check` the same"
+    ))
+}
+
 pub fn install(args: &Install) -> anyhow::Result<ExitCode> {
     let (host, places) = (args.host, Places::find()?);
     let _lock = lock(&places, args.dry_run)?;
@@ -149,6 +157,9 @@ pub fn install(args: &Install) -> anyhow::Result<ExitCode> {
     is_changed |= put(&places.hooks_file(host), Some(&hooks.text()), args.dry_run)?;
     if !is_changed {
         say(&format!("execgate is already installed for {}", host.name()))?;
+    }
+    if args.policy.is_given() {
+        say(&format!("note: {}", own_policy(policy)?))?;
     }
     if let Some(source) = sources.iter().find(|source| {
         !args.import && !policy.is_given() && !import::destination(&places, host, source).exists()

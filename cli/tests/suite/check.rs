@@ -89,6 +89,11 @@ fn text_from_users_cannot_drive_the_terminal() {
             && run.stdout.contains(r"\u{1b}[2J"),
         "{run:?}"
     );
+    for args in [&["check", "--json"][..], &["execpolicy", "check", "--pretty"]] {
+        let run = scratch.run(&[args, &["-r", "a.rules", "--", "ls", "é\u{9b}\u{7f}"]].concat());
+        assert!(!run.stdout.contains(['\x1b', '\u{9b}', '\u{7f}', '\u{202e}']), "{run:?}");
+        assert!(run.json().to_string().contains("[2J\u{202e}"), "{run:?}");
+    }
     let coloured = scratch
         .command(BINARY)
         .args(["check", "-r", "a.rules", "ls"])
@@ -227,4 +232,11 @@ fn execpolicy_check_answers_as_codex_does() {
     );
     scratch.line("execpolicy check -r missing.rules git").exits(1);
     scratch.line("execpolicy check -r a.rules").exits(2);
+}
+
+#[test]
+fn a_command_passed_wrongly_gets_a_tip() {
+    let scratch = Scratch::new();
+    scratch.line("check git push -f").fails_with(&["quote a script"]);
+    assert!(scratch.run(&["check", "--", "git push"]).exits(4).stderr.contains("leave out --"));
 }

@@ -108,3 +108,24 @@ fn doctor_finds_what_would_keep_a_hook_from_blocking() {
     scratch.line("uninstall copilot").exits(0);
     assert_eq!(fs::read_dir(scratch.path("../.copilot/hooks")).unwrap().count(), 0);
 }
+
+#[test]
+fn rules_that_do_not_apply_are_named() {
+    let scratch = Scratch::new();
+    for name in ["a.rules", "b.rules.txt", "sub/c.rules"] {
+        scratch.write(&format!("../.config/execgate/rules/{name}"), "");
+    }
+    let installed = scratch.line("install claude --rules std/strict").exits(0).stdout;
+    let report = scratch.line("doctor").exits(0).stdout;
+    assert!(
+        [&installed, &report].iter().all(|text| text.contains("`--rules std/strict` in place"))
+    );
+    for text in [report, scratch.line("lint ../.config/execgate/rules").stderr] {
+        assert!(
+            text.contains("b.rules.txt is skipped") && text.contains("sub is skipped"),
+            "{text}"
+        );
+    }
+    scratch.write("../.config/execgate/config.toml", "min_serial = 9");
+    scratch.line("check ls").fails_with(&["need `policy`"]);
+}

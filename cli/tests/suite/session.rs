@@ -38,6 +38,17 @@ fn nothing_changes_until_the_plan_is_approved() {
 }
 
 #[test]
+fn a_diff_hides_nothing_from_the_approver() {
+    let write =
+        json!({"op": "request", "tool": "write_file", "path": "a", "content": "a\r\x1b[2K\tb\r\n"});
+    let run =
+        Scratch::new().pipe("session", format!("{}\n{write}\n", json!({"op": "approve_plan"})));
+    let reply: serde_json::Value =
+        serde_json::from_str(run.stdout.lines().last().unwrap()).unwrap();
+    assert_eq!(reply["diff"], "--- /dev/null\n+++ b/a\n@@ -0,0 +1 @@\n+a\\r\\u{1b}[2K\tb\r\n");
+}
+
+#[test]
 fn a_bad_patch_never_asks() {
     let scratch = Scratch::new();
     scratch.write("f", "a\nb\na\n");

@@ -171,6 +171,7 @@ impl Linter<'_> {
 
     fn check(&mut self, index: usize, rule: &Rule, command: &CommandRule) {
         self.check_words(rule, command);
+        self.check_conditions(rule, command);
         self.check_examples(index, rule, command);
         let Some(lists) = expansions(&command.pattern, MAX_EXPANSIONS + 1) else {
             let is_anything =
@@ -206,6 +207,28 @@ impl Linter<'_> {
         }
     }
 
+    fn several_words(
+        &mut self,
+        rule: &Rule,
+        item: Option<(&'static str, usize, usize)>,
+        word: &str,
+    ) {
+        let split: Vec<_> = word.split_whitespace().map(|word| format!("{word:?}")).collect();
+        let message = format!("{word:?} is one word, which no command is likely to have");
+        let help = format!("give each word by itself: {}", split.join(", "));
+        self.report(Check::SeveralWords, rule, item, message, help);
+    }
+
+    /// Text with a space may be meant, but hardly text with an option in it.
+    fn check_conditions(&mut self, rule: &Rule, command: &CommandRule) {
+        let words = command.containing.iter().chain(&command.unless).flatten();
+        for word in words.filter_map(Word::literal).filter(|word| word.trim().contains(' ')) {
+            if !word.contains('=') && word.split(' ').any(|part| part.starts_with('-')) {
+                self.several_words(rule, None, word);
+            }
+        }
+    }
+
     fn check_words(&mut self, rule: &Rule, command: &CommandRule) {
         let mut before: Vec<&str> = Vec::new();
         for (position, choice) in command.pattern.iter().enumerate() {
@@ -235,17 +258,7 @@ impl Linter<'_> {
                         || starts_option && !follows_option
                         || self.programs.expects_subcommand(&before))
                 {
-                    let split: Vec<_> =
-                        word.split_whitespace().map(|word| format!("{word:?}")).collect();
-                    let message =
-                        format!("{word:?} is one word, which no command is likely to have");
-                    self.report(
-                        Check::SeveralWords,
-                        rule,
-                        item,
-                        message,
-                        format!("give each word by itself: {}", split.join(", ")),
-                    );
+                    self.several_words(rule, item, word);
                 }
                 // A restriction on `rm -rf /*` is meant for just those characters.
                 let is_spelled = rule.decision.restricts() && self.programs.takes_files(&before);

@@ -43,6 +43,7 @@ fn each_check_fires_and_holds_back() {
             "prefix_rule(['git status'])\nprefix_rule(['rm', '-rf /'], 'forbidden')\nprefix_rule(['git', 'stash drop'], 'prompt')",
             "several-words:1 several-words:2 several-words:3",
         ),
+        ("prefix_rule(['make'], 'prompt', containing=['build --prod'])", "several-words:1"),
         ("prefix_rule(['git', 'commit', '-m', 'a b'])\nprefix_rule(['cat', 'my file'])", ""),
         (
             "prefix_rule(['git', 'log', '*'])\nprefix_rule(['npm', 'run', 'test:*'])",

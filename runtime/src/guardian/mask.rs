@@ -71,12 +71,21 @@ fn token_start(word: &str) -> Option<usize> {
     word.split(['_', '-', '.']).any(is_random).then_some(0)
 }
 
+/// Whether `rest` starts as a reason goes on after a rules file's name: `:12. `.
+fn is_line_number(rest: &str) -> bool {
+    let digits = rest
+        .strip_prefix(':')
+        .map_or(0, |rest| rest.bytes().take_while(u8::is_ascii_digit).count());
+    (1..=4).contains(&digits) && rest[1 + digits..].starts_with(". ")
+}
+
 /// The value that follows `word` at the start of `rest`, as offsets in `rest`, if it is a credential.
 fn value_after(word: &str, rest: &str, is_option_for_secret: bool) -> Option<(usize, usize)> {
     let is_scheme =
         |word: &str| word.eq_ignore_ascii_case("bearer") || matches!(word, "Basic" | "token");
     let after_name = rest.trim_start_matches(['"', '\'', '\\']);
     let value = match after_name.trim_start_matches(' ').strip_prefix(['=', ':']) {
+        Some(_) if is_line_number(rest) => return None,
         Some(value) if names_secret(word) && !value.starts_with(['=', ':']) => value,
         _ if word.eq_ignore_ascii_case("bearer")
             || (word.starts_with("--") || word.contains("_secret_")) && names_secret(word)
@@ -86,7 +95,8 @@ fn value_after(word: &str, rest: &str, is_option_for_secret: bool) -> Option<(us
         }
         _ if matches!(word, "-u" | "--user") => {
             let (user, password) = rest.strip_prefix(' ')?.split_once([':', ' ', '\n'])?;
-            rest[1 + user.len()..].starts_with(':').then_some(password)?
+            let is_joined = rest[1 + user.len()..].starts_with(':') && !password.starts_with(' ');
+            is_joined.then_some(password)?
         }
         _ => return None,
     };
@@ -223,6 +233,7 @@ mod tests {
     fn ordinary_commands_stay_as_they_are() {
         for text in [
             "git push -u origin main",
+            "`id -u root`: no rule at std/secrets:7. This may",
             "# -----BEGIN PRIVATE KEY-----\ncurl -T a b",
             "grep -rn token src/AuthenticationServiceFactory.java",
             "TOKEN=$GITHUB_TOKEN make test_some_rather_long_name_2024",

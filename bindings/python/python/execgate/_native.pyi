@@ -25,7 +25,7 @@ class Policy:
     def standard() -> Policy: ...
     def decide(
         self,
-        command: str | Sequence[str],
+        command: str | Sequence[_Path],
         *,
         workspace: _Path | None = None,
         cwd: _Path | None = None,
@@ -38,7 +38,7 @@ class Policy:
         workspace: _Path | None = None,
         cwd: _Path | None = None,
     ) -> Verdict: ...
-    def lookup(self, argv: Sequence[str]) -> Lookup: ...
+    def lookup(self, argv: Sequence[_Path]) -> Lookup: ...
 
 @final
 class Verdict:

@@ -45,8 +45,20 @@ def _reply(fields: dict[str, Any]) -> Reply:
     return Reply(**fields, changes=changes)
 
 
+def _path(value: object) -> str:
+    if not isinstance(value, os.PathLike):
+        raise TypeError(f"expected text, a path or JSON's types, not {type(value).__name__}")
+    return os.fsdecode(value)
+
+
 def _encode(value: object) -> str:
-    return json.dumps(value, default=os.fspath, allow_nan=False)
+    return json.dumps(value, default=_path, allow_nan=False)
+
+
+def _prose(text: str | bytes) -> str:
+    """Valid text, from raw output or from what was decoded with surrogateescape."""
+    raw = text if isinstance(text, bytes) else str.encode(text, errors="replace")
+    return raw.decode(errors="replace")
 
 
 class Session:
@@ -77,11 +89,11 @@ class Session:
 
     def user_message(self, text: str) -> None:
         """Records what the user said, which starts a turn."""
-        self._perform("user_message", text=text)
+        self._perform("user_message", text=_prose(text))
 
     def assistant_message(self, text: str) -> None:
         """Records what the model said."""
-        self._perform("assistant_message", text=text)
+        self._perform("assistant_message", text=_prose(text))
 
     def begin_task(self) -> None:
         """Enters plan mode."""
@@ -109,10 +121,9 @@ class Session:
         """Withdraws the pending approval, and ends its review."""
         self._perform("cancel", id=id)
 
-    def result(self, id: int, ok: bool, output: str = "") -> None:
+    def result(self, id: int, ok: bool, output: str | bytes = "") -> None:
         """Reports what happened when a request ran."""
-        # Output that was decoded with surrogateescape is no valid text.
-        self._perform("result", id=id, ok=ok, output=output.encode(errors="replace").decode())
+        self._perform("result", id=id, ok=ok, output=_prose(output))
 
     def override(self, id: int) -> str:
         """Lets what Guardian denied proceed once. Gives a note for the model."""

@@ -199,13 +199,17 @@ pub(in crate::session) fn diff(
             _ if name.starts_with('/') => name.clone(),
             _ => format!("{side}/{name}"),
         };
-        let [before, after] =
-            [&outcome.before, &outcome.after].map(|content| content.text().unwrap_or_default());
+        // A lone carriage return ends no line.
+        let [before, after] = [&outcome.before, &outcome.after].map(|content| {
+            Vec::from_iter(content.text().unwrap_or_default().split_inclusive('\n'))
+        });
         let hunks = similar::TextDiff::configure()
             .deadline(deadline)
-            .diff_lines(before, after)
+            .newline_terminated(true)
+            .diff_slices(&before, &after)
             .unified_diff()
             .to_string();
+        let hunks = String::from_iter(hunks.split_inclusive('\n').map(printable_line));
         let remark = match &outcome.before {
             Content::Opaque(cause) => format!("The old content of {name} is not shown: {cause}.\n"),
             _ => String::new(),
@@ -217,4 +221,10 @@ pub(in crate::session) fn diff(
         )
     };
     (!outcomes.is_empty()).then(|| outcomes.iter().map(one).collect())
+}
+
+/// Escapes what could hide text from whoever approves it. Tabs and the line's end stay.
+fn printable_line(line: &str) -> String {
+    let text = line.strip_suffix("\r\n").or(line.strip_suffix('\n')).unwrap_or(line);
+    Vec::from_iter(text.split('\t').map(printable)).join("\t") + &line[text.len()..]
 }
