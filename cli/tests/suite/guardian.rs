@@ -284,7 +284,9 @@ fn what_path_rules_protect_is_never_sent() {
     live.send(json!({ "op": "result", "id": read["id"], "ok": true, "output": "canary-two" }));
     let search = live.shell("grep -r N .");
     live.send(json!({ "op": "result", "id": search["id"], "ok": true, "output": ".env:NOTE=canary-one\nsrc:a = visible" }));
-    live.request(json!({ "tool": "write_file", "path": "new.pem", "content": "canary-three" }));
+    let write = json!({ "tool": "write_file", "path": "new.pem", "content": "canary-three" });
+    let asked = live.request(write);
+    live.approve(&asked, "once").is("proceed", "");
     live.send(
         json!({ "op": "assistant_message", "text": format!("It is correct horse, or {KEY}.") }),
     );
