@@ -11,7 +11,7 @@ use crate::{LoadError, word::Word};
 pub const FILED_PREFIX_LEN: usize = 31;
 
 /// Up to this many pattern edges are quicker to try than to search.
-const FEW_PATTERNS: u32 = 12;
+const FEW_PATTERNS: u32 = 24;
 
 impl Tables {
     pub(super) fn check_automata(&self) -> Result<(), LoadError> {
