@@ -1,7 +1,7 @@
 //! Links the binary so that a hook, which uses little of it, starts fast.
 //!
 //! Starlark brings tens of thousands of relocations and hundreds of constructors. Applying and
-//! paging in those cost a hook more than all of its own work; `docs/performance.md` has the figures.
+//! paging in those cost a hook more than all of its own work.
 
 use std::env;
 
