@@ -97,3 +97,8 @@ pub fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
     files.sort();
     Ok(files)
 }
+
+/// Whether it looks like the end of a word, and is none to the shell.
+pub(crate) fn is_false_space(c: char) -> bool {
+    c.is_whitespace() && !c.is_ascii()
+}

@@ -109,11 +109,11 @@ fn word(text: &str) -> Word {
 }
 
 fn command(out: &mut Conversion, specifier: &str, decision: Decision) -> Result<(), &'static str> {
-    if specifier.contains(super::is_false_space) {
+    if specifier.contains(crate::source::is_false_space) {
         if !decision.restricts() {
             return Err("not imported; it has a no-break or other special space");
         }
-        command(out, &specifier.replace(super::is_false_space, " "), decision)?;
+        command(out, &specifier.replace(crate::source::is_false_space, " "), decision)?;
         return Err("it has a no-break or other special space; imported with plain ones");
     }
     let anything = vec![vec![Word::Glob("*".to_owned())]];

@@ -13,7 +13,7 @@ pub use codex::{Exported, export_codex, prompted_prefixes};
 use execgate_runtime::Decision;
 pub use gemini::import_gemini;
 
-use crate::{model::Word, printable};
+use crate::{model::Word, printable, source::is_false_space};
 
 /// Starlark, and what it leaves out.
 #[derive(Clone, Debug, Default)]
@@ -61,7 +61,7 @@ pub fn quote(text: &str) -> String {
         match c {
             '"' | '\\' => quoted.extend(['\\', c]),
             '\n' => quoted += "\\n",
-            _ if printable(c.encode_utf8(&mut [0; 4])).len() != c.len_utf8() => {
+            _ if execgate_runtime::shared::is_hidden(c) => {
                 quoted += &format!("\\u{:04x}", u32::from(c))
             }
             _ => quoted.push(c),
@@ -85,11 +85,6 @@ fn choice(words: &[Word]) -> String {
         [only] => word(only),
         _ => list(words.iter().map(word)),
     }
-}
-
-/// Whether it looks like the end of a word, and is none to the shell.
-fn is_false_space(c: char) -> bool {
-    c.is_whitespace() && !c.is_ascii()
 }
 
 /// The words of a simple command; `None` if the shell would do more with it than split it.

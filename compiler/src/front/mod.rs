@@ -303,7 +303,7 @@ impl<'a> Session<'a> {
                 Some("remove it; joining two files can leave one"),
             ),
             Some('“' | '”' | '‘' | '’') => (message, Some("use straight quotes")),
-            Some(space) if space.is_whitespace() && !space.is_ascii() => {
+            Some(space) if crate::source::is_false_space(space) => {
                 (message, Some("replace this non-breaking or wide space with a plain one"))
             }
             _ if message.contains("escape") => {
