@@ -144,11 +144,13 @@ impl Tester<'_> {
                     && resolved.filter(|_| is_program).is_none_or(|path| self.admits(literal, path))
             }
             Word::Literal(literal) => literal == text,
-            pattern => self
-                .built
-                .patterns
-                .get(pattern)
-                .is_some_and(|&id| tables.pattern_matches(id, text.as_bytes())),
+            pattern => self.built.patterns.get(pattern).is_some_and(|&id| {
+                if tables.get(self.accept.rule).decision.restricts() {
+                    tables.pattern_matches(id, text.as_bytes())
+                } else {
+                    tables.pattern_admits(id, text.as_bytes())
+                }
+            }),
         };
         let len = self.rule.pattern.len();
         let mut positions = self.rule.pattern.iter().zip(words).enumerate();

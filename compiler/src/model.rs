@@ -1,6 +1,6 @@
 //! Rules as their files declare them.
 
-use std::{fmt, ops::Range, sync::Arc};
+use std::{collections::BTreeMap, fmt, ops::Range, sync::Arc};
 
 use execgate_runtime::{
     Access, Decision, Effect, Protocol, Tool,
@@ -18,6 +18,7 @@ pub struct Rules {
     pub hosts: Vec<HostExecutable>,
     pub(crate) programs: Vec<Arc<Program>>,
     pub(crate) harmless_variables: Vec<Word>,
+    pub(crate) harmless_values: BTreeMap<String, Vec<Word>>,
     pub(crate) harmful_variables: Vec<Word>,
     pub(crate) system_directories: Vec<String>,
     pub(crate) source_count: usize,
@@ -32,6 +33,7 @@ impl Rules {
             Subject::Command(command) => {
                 !command.has_conditions()
                     && command.effect.is_none()
+                    && command.edits.is_none()
                     && command.pattern.iter().flatten().all(|word| word.literal().is_some())
             }
             subject => matches!(subject, Subject::Network(..)),
@@ -121,6 +123,8 @@ pub struct CommandRule {
     pub max_operands: Option<u32>,
     /// The declared effect.
     pub effect: Option<Effect>,
+    /// Whether it changes the content of files, if the rule says.
+    pub edits: Option<bool>,
     /// Case and Unicode composition are ignored.
     pub canonical_matching: bool,
     /// The `match` examples.
@@ -299,4 +303,10 @@ fn add_choice(text: &mut String, before: &str, words: impl IntoIterator<Item: fm
         // Writing to a string cannot fail.
         let _ = write!(text, "{}{word}", if position == 0 { before } else { "|" });
     }
+}
+
+/// Leaves only `*` special.
+pub(crate) fn escape_glob(text: &str) -> String {
+    let escape = |c| matches!(c, '?' | '[' | '{' | '\\').then_some('\\').into_iter().chain([c]);
+    text.chars().flat_map(escape).collect()
 }

@@ -6,7 +6,7 @@ use std::{
     sync::OnceLock,
 };
 
-use crate::{Access, path, symlinks, word::Span};
+use crate::{Access, Shell, path, symlinks, word::Span};
 
 /// The folders that give paths in a command their meaning.
 #[derive(Clone, Debug)]
@@ -17,10 +17,13 @@ pub struct Context {
     pub(crate) cwd: Vec<u8>,
     pub(crate) follows_symlinks: bool,
     pub(crate) follows_read_links: bool,
-    /// What no command may write, both as named and with links resolved.
-    pub(crate) protected: Vec<Vec<u8>>,
-    /// Every `.git` is protected too.
-    pub(crate) protects_git: bool,
+    pub(crate) shell: Shell,
+    /// What no command may write.
+    protected: Vec<Vec<u8>>,
+    /// The same, both as named and with links resolved, from when that was first needed.
+    real_protected: OnceLock<Vec<Vec<u8>>>,
+    /// Every `.git` is protected too, and an agent cannot approve its own calls.
+    pub(crate) is_guarded: bool,
     /// A verdict lists the routes of commands, and the files with this access or a greater one.
     pub(crate) traces: Option<Access>,
 }
@@ -103,7 +106,9 @@ impl Context {
             follows_symlinks: true,
             follows_read_links: false,
             protected: Vec::new(),
-            protects_git: false,
+            real_protected: OnceLock::new(),
+            is_guarded: false,
+            shell: Shell::Bash,
             traces: None,
         })
     }
@@ -130,10 +135,37 @@ impl Context {
 
     /// Forbids writing to a file or into a folder, whatever the rules say: the policy's own, say.
     pub fn with_protected(mut self, path: impl AsRef<Path>) -> Result<Self, RelativePath> {
-        let path = absolute(path.as_ref())?;
-        self.protected.extend(symlinks::resolve(&path).filter(|resolved| *resolved != path));
-        self.protected.push(path);
+        self.protected.push(absolute(path.as_ref())?);
+        self.real_protected.take();
         Ok(self)
+    }
+
+    /// Decides as the hooks and sessions do: reads go through links, and whatever the rules say,
+    /// a command may neither write into a `.git` nor run `execgate approve` and its kin.
+    pub fn guarded(mut self) -> Self {
+        self.is_guarded = true;
+        self.with_read_links()
+    }
+
+    /// Sets the shell that runs scripts. The default is bash.
+    pub fn with_shell(mut self, shell: Shell) -> Self {
+        self.shell = shell;
+        self
+    }
+
+    pub(crate) fn protects_anything(&self) -> bool {
+        self.is_guarded || !self.protected.is_empty()
+    }
+
+    /// Finding where these lead costs more than a decision, and most commands write nothing.
+    pub(crate) fn protected_paths(&self) -> &[Vec<u8>] {
+        self.real_protected.get_or_init(|| {
+            let real = self
+                .protected
+                .iter()
+                .filter_map(|path| symlinks::resolve(path).filter(|resolved| resolved != path));
+            real.chain(self.protected.iter().cloned()).collect()
+        })
     }
 
     /// A copy whose verdicts also list the files that are read.

@@ -97,11 +97,36 @@ named! {
 named! {
     /// How a file is used.
     Access {
+        /// Only its name is shown, or the names in it.
+        List = "list",
         /// Its content is read.
         #[default]
         Read = "read",
         /// It is created, changed or removed.
         Write = "write",
+    }
+}
+
+named! {
+    /// The shell that runs a script.
+    Shell {
+        /// bash.
+        #[default]
+        Bash = "bash",
+        /// zsh, or either: the script is read both ways, and the stricter reading holds.
+        Zsh = "zsh",
+    }
+}
+
+impl Shell {
+    /// The shell that an agent on this machine runs: bash if that is the user's, and else maybe zsh.
+    pub fn of_user() -> Self {
+        std::env::var_os("SHELL").map_or(Self::Zsh, Self::at)
+    }
+
+    /// What an agent runs when it is told to use the shell at `path`.
+    pub fn at(path: impl AsRef<std::path::Path>) -> Self {
+        if path.as_ref().ends_with("bash") { Self::Bash } else { Self::Zsh }
     }
 }
 

@@ -94,6 +94,9 @@ pub(crate) fn reason(segment: &Segment<'_, '_>, findings: &[Finding<'_>]) -> Opt
     let subject = || quoted(&segment.words().next().unwrap_or_default());
     Some(match (segment.kind(), segment.exemption()) {
         (SegmentKind::Unreadable(flaw), _) => format!("cannot be read: {flaw}"),
+        _ if segment.approves_itself() => {
+            "only the user may change what execgate lets through; ask them to run this".to_owned()
+        }
         _ if segment.writes_protected() => format!(
             "{} a protected file, of git or of the policy itself; only the user may change it",
             if segment.decision() == Decision::Forbidden { "writes" } else { "may write" }
@@ -157,6 +160,12 @@ fn shortfall_text(shortfall: Shortfall, word: Option<&str>) -> String {
         Shortfall::TooManyOperands => {
             "there may be more operands than the allow's `max_operands`".to_owned()
         }
+        Shortfall::OptionForWildcard => {
+            format!("{word} may be an option, which the allow's wildcard does not stand for")
+        }
+        Shortfall::UndeclaredOption => format!(
+            "{word} may be an option that the prelude does not declare, and some options of this program write, run or read files"
+        ),
         Shortfall::OutsideWorkspace => {
             "the allow holds only while the working folder is in the workspace".to_owned()
         }

@@ -25,6 +25,7 @@
 //! This crate is not a sandbox. It reads shell code, and does not see inside
 //! `python x.py` or `make`. It knows POSIX shells and paths only.
 
+mod aliases;
 mod artifact;
 mod bits;
 mod context;
@@ -56,7 +57,7 @@ mod word;
 pub use artifact::{FORMAT, Header, KeyError, KeyId, LoadError, PublicKey, Trust};
 pub use context::{Context, RelativePath};
 pub use decide::{Exemption, SegmentKind};
-pub use decision::{Access, Decision, Effect, Protocol, Tool};
+pub use decision::{Access, Decision, Effect, Protocol, Shell, Tool};
 pub use explain::printable;
 pub use lookup::{Lookup, Match};
 pub use matcher::Shortfall;
@@ -68,8 +69,9 @@ pub use verdict::{Bearing, Finding, Segment, Verdict};
 #[doc(hidden)]
 pub mod shared {
     pub use crate::{
+        aliases::{fold, plain_name, plain_path},
         explain::{is_hidden, quoted},
-        lookup::{conditions_hold, fold, resolve_program},
+        lookup::{conditions_hold, resolve_program},
         matcher::undashed,
         network::{explain as explain_network, normalize_host},
         path::normalize as normalize_path,

@@ -2,25 +2,14 @@
 
 use std::collections::HashSet;
 
-use caseless::Caseless;
-use unicode_normalization::UnicodeNormalization;
-
 use crate::{
     Context, Decision, Policy, Rule,
+    aliases::fold,
     matcher::{Buffers, Matcher, Place},
     path,
     tables::{Accept, Id, Key, State, Tables},
-    word::{Span, Value},
+    word::{Span, Value, Word},
 };
-
-/// A word as `canonical_matching` compares it: Unicode canonical caseless form.
-pub fn fold(word: &str) -> String {
-    if word.is_ascii() {
-        word.to_ascii_lowercase()
-    } else {
-        word.chars().nfd().default_case_fold().nfd().collect()
-    }
-}
 
 /// The absolute path that Codex takes `program` to be, with no look at the file system.
 pub fn resolve_program(program: &str, context: &Context) -> String {
@@ -123,7 +112,7 @@ impl<'a, S: AsRef<str>> Lookup<'a, S> {
     pub fn matches(&self) -> Vec<Match<'a>> {
         let (tables, words) = (&self.policy.tables, self.words());
         let mut found: Vec<(bool, Accept, usize)> = Vec::new();
-        walk(tables, tables.root.literal, words.iter().copied(), |state, len| {
+        walk(tables, tables.root.literal, words.iter().copied(), |state, len, may_allow| {
             let holds = |accept: &Accept| {
                 accept.conditions.is_none() || conditions_hold(tables, *accept, &words, len)
             };
@@ -134,12 +123,15 @@ impl<'a, S: AsRef<str>> Lookup<'a, S> {
                 .take_while(|other| other.2 == len)
                 .map(|other| other.1)
                 .collect();
-            let accepts = tables.iter(state.accepts).filter(|accept| !others.contains(accept));
+            let accepts = tables.iter(state.accepts).filter(|accept| {
+                !others.contains(accept)
+                    && (may_allow || tables.get(accept.rule).decision.restricts())
+            });
             found.extend(accepts.filter(holds).map(|accept| (false, accept, len)));
         });
         if tables.root.folded.is_some() {
             let folded: Vec<String> = words.iter().map(|word| fold(word)).collect();
-            walk(tables, tables.root.folded, folded.iter().map(String::as_str), |state, len| {
+            walk(tables, tables.root.folded, folded.iter().map(String::as_str), |state, len, _| {
                 for accept in tables.iter(state.accepts) {
                     let spelling = tables.text(tables.get(accept.conditions).spelling);
                     if self
@@ -189,30 +181,36 @@ fn stored_decision<S: AsRef<str>>(tables: &Tables, argv: &[S]) -> Option<Decisio
     }
 }
 
-/// Visits each accepting state on the way of `words`, with the number of words up to it.
+/// Visits each accepting state on the way of `words`, with the number of words up to it, and
+/// whether it was reached with no option in a wildcard's place.
 fn walk<'w>(
     tables: &Tables,
     start: Id<State>,
     words: impl Iterator<Item = &'w str>,
-    mut visit: impl FnMut(State, usize),
+    mut visit: impl FnMut(State, usize, bool),
 ) {
-    let mut states = vec![start];
-    for (word, len) in words.zip(1..) {
-        let (key, waiting) = (Key::new(word.as_bytes()), states.len());
+    let mut states = vec![(start, true)];
+    for (word, len) in words.map(str::as_bytes).zip(1..) {
+        let (key, waiting) = (Key::new(word), states.len());
         for position in 0..waiting {
-            tables.follow(states[position], &key, |state| states.push(state));
+            let (state, may_allow) = states[position];
+            states.push((tables.step(state, &key), may_allow));
+            tables.matching_edges(tables.get(state).branches, word, |edge| {
+                let is_option = tables.takes_option_by_wildcard(edge.pattern, Word::literal(word));
+                states.push((edge.target, may_allow && !is_option));
+            });
         }
         states.drain(..waiting);
-        states.sort_unstable_by_key(|state| state.index());
-        states.dedup();
+        states.retain(|(state, _)| state.is_some());
+        states.sort_unstable_by_key(|&(state, may_allow)| (state.index(), !may_allow));
+        states.dedup_by_key(|(state, _)| *state);
         if states.is_empty() {
             return;
         }
-        states
-            .iter()
-            .map(|&id| tables.get(id))
-            .filter(|state| !state.accepts.is_empty())
-            .for_each(|state| visit(state, len));
+        for &(id, may_allow) in states.iter().filter(|(id, _)| !tables.get(*id).accepts.is_empty())
+        {
+            visit(tables.get(id), len, may_allow);
+        }
     }
 }
 

@@ -80,6 +80,13 @@ pub(crate) fn within<'a>(path: &'a [u8], folder: &[u8]) -> Option<&'a [u8]> {
     path.strip_prefix(folder).filter(|rest| matches!(rest, [] | [b'/', ..]))
 }
 
+/// As [`within`], whatever the case of the ASCII letters.
+#[inline]
+pub(crate) fn within_any_case<'a>(path: &'a [u8], folder: &[u8]) -> Option<&'a [u8]> {
+    let (start, rest) = path.split_at_checked(folder.len())?;
+    (matches!(rest, [] | [b'/', ..]) && start.eq_ignore_ascii_case(folder)).then_some(rest)
+}
+
 /// A normalised absolute path as people write it: the root is `/`.
 pub(crate) fn spelled(path: &[u8]) -> &[u8] {
     if path.is_empty() { b"/" } else { path }

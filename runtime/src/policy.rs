@@ -34,7 +34,7 @@ impl Policy {
         trust.check_signature(&header)?;
         header.check_digest(&artifact)?;
         trust.check_freshness(&header)?;
-        Ok(Self { tables: Tables::load(artifact.into(), Header::LEN)?, header })
+        Ok(Self { tables: Tables::load(artifact.into(), &header)?, header })
     }
 
     /// Loads an artifact whoever wrote it. Damage and expiry are still refused.
@@ -50,7 +50,7 @@ impl Policy {
         let header = Header::parse(&artifact)?;
         header.check_length(&artifact)?;
         header.check_digest(&artifact)?;
-        Ok(Self { tables: Tables::load(artifact.into(), Header::LEN)?, header })
+        Ok(Self { tables: Tables::load(artifact.into(), &header)?, header })
     }
 
     /// One of the standard profiles. A program carries only those that it asks for.
@@ -63,7 +63,7 @@ impl Policy {
         };
         // Its digest would only prove that this program is itself.
         let header = Header::parse(artifact)?;
-        Ok(Self { tables: Tables::load(artifact.into(), Header::LEN)?, header })
+        Ok(Self { tables: Tables::load(artifact.into(), &header)?, header })
     }
 
     /// The artifact's header.

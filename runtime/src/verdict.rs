@@ -4,8 +4,9 @@ use std::{borrow::Cow, fmt, ops::Range};
 
 use crate::{
     Decision, Effect, Exemption, Policy, Rule, SegmentKind, Shortfall,
-    decide::{Lease, Memory, Outcome, SegmentRecord},
+    decide::{Intrusion, Lease, Memory, Outcome, SegmentRecord},
     matcher::{Hit, HitKind},
+    tables::RuleTraits,
     word::Value,
 };
 
@@ -126,7 +127,23 @@ impl<'v, 'p> Segment<'v, 'p> {
 
     /// Whether it writes, or may write, what its [`Context`](crate::Context) protects.
     pub fn writes_protected(&self) -> bool {
-        self.record.intrudes
+        self.record.intrusion == Some(Intrusion::Write)
+    }
+
+    /// Whether it runs a command of execgate's that only the user may, such as `approve`.
+    pub fn approves_itself(&self) -> bool {
+        self.record.intrusion == Some(Intrusion::SelfApproval)
+    }
+
+    /// Whether it changes the content of a file, as far as its words and its allows tell.
+    pub fn edits(&self) -> bool {
+        let hits = self.record.hits.of(&self.memory.hits).iter();
+        let hits = hits.filter(|hit| !matches!(hit.kind, HitKind::Missed(_)));
+        let rules =
+            hits.filter_map(|hit| Some(self.layers.get(hit.layer as usize)?.rule(hit.rule)));
+        let says = |traits| rules.clone().any(|rule| rule.record().traits.has(traits));
+        let writes = self.effect() == Effect::Write || !self.record.written.is_empty();
+        !says(RuleTraits::KEEPS_CONTENT) && (writes || says(RuleTraits::EDITS))
     }
 
     /// What it does to the machine.

@@ -66,6 +66,8 @@ bits! {
         OPERAND = 4,
         /// What splitting a file name at a space would leave over.
         FRAGMENT = 5,
+        /// The name of a file that a program has listed.
+        FILE_NAME = 6,
     }
 }
 
@@ -113,6 +115,11 @@ pub struct Word<'a> {
 }
 
 impl<'a> Word<'a> {
+    #[inline]
+    pub fn literal(bytes: &'a [u8]) -> Self {
+        Self { bytes, shape: Shape::NONE }
+    }
+
     #[inline]
     pub fn is_literal(self) -> bool {
         self.shape == Shape::NONE
@@ -195,6 +202,9 @@ impl<'a> Word<'a> {
             && (end.ends_with(suffix) || suffix.ends_with(end))
             && prefix.first().is_none_or(|&first| self.may_start_with(first))
             && (self.bytes.last() != Some(&NUMBER) || suffix.last().is_none_or(u8::is_ascii_digit))
+            // A number brings only digits and a sign.
+            && (self.shape.has(Shape::ANY | Shape::GLOB)
+                || suffix.iter().all(|byte| matches!(byte, b'-' | b'0'..=b'9') || self.bytes.contains(byte)))
     }
 
     /// Whether the word is certainly a decimal number, which arithmetic takes as it is.

@@ -164,12 +164,26 @@ impl Later<'_> {
     }
 
     fn restricted_by(&self, rule: &Rule) -> bool {
-        self.meets(rule, false)
+        self.meets(rule, &[], false)
     }
 
-    fn meets(&self, rule: &Rule, anywhere: bool) -> bool {
+    /// `floating` are the operands of the pattern that may stand anywhere.
+    fn meets(&self, rule: &Rule, floating: &[&Choice], anywhere: bool) -> bool {
+        let (options, words): (Vec<_>, Vec<_>) =
+            rule.unless.iter().partition(|item| item[0].starts_with('-'));
+        // An excepted word counts as the first operand that the rule does not ask for.
+        let in_place = self.arguments().find_map(|argument| match argument.meaning {
+            Meaning::Operand(text) => {
+                let is_excepted =
+                    !argument.is_doubtful && words.iter().any(|item| fits(item, text));
+                let mut required = rule.containing.iter().chain(floating.iter().copied());
+                (is_excepted || !required.any(|item| fits(item, text))).then_some(is_excepted)
+            }
+            _ => None,
+        });
         rule.containing.iter().all(|item| self.has(item, anywhere, false))
-            && !rule.unless.iter().any(|item| self.has(item, anywhere, true))
+            && !options.iter().any(|item| self.has(item, anywhere, true))
+            && in_place != Some(true)
     }
 
     fn allowed_by(&self, rule: &Rule) -> bool {
@@ -228,7 +242,7 @@ fn recognises(rule: &Rule, argv: &[&str]) -> bool {
         && (!has_global || line.iter().any(is_quiet))
         && ends(&line, fixed, 1).into_iter().any(|from| {
             let later = Later { line: &line, argv, from };
-            let mut items = floating.iter();
+            let (mut items, mut operands) = (floating.iter(), Vec::new());
             while let Some(item) = items.next() {
                 let is_found = match item[0] {
                     "-m" | "--message" => items.next().is_some_and(|values| {
@@ -237,11 +251,12 @@ fn recognises(rule: &Rule, argv: &[&str]) -> bool {
                     _ if is_option(item) => item.iter().any(|word| later.has_options(word, true, false)),
                     _ => later.arguments().any(|argument| matches!(argument.meaning, Meaning::Operand(text) if fits(item, text))),
                 };
+                operands.extend((!is_option(item)).then_some(item));
                 if !is_found {
                     return false;
                 }
             }
-            later.meets(rule, true)
+            later.meets(rule, &operands, true)
         })
 }
 

@@ -7,7 +7,7 @@ use std::{
 };
 
 use execgate_compiler::printable;
-use execgate_runtime::{FORMAT, Policy};
+use execgate_runtime::Policy;
 use serde::Serialize;
 
 use super::{plural, styled_output, write_json};
@@ -45,7 +45,7 @@ impl<'p> Description<'p> {
             *files.entry(rule.file()).or_default() += 1;
         }
         Self {
-            format: FORMAT,
+            format: header.format,
             bytes: header.artifact_len(),
             sha256: header.digest().map(|byte| format!("{byte:02x}")).concat(),
             serial: header.serial,

@@ -12,6 +12,7 @@ use super::{
     Builder,
     items::Draft,
     levels::Level,
+    programs::Place,
     trie::{Label, Sequence, Step},
 };
 use crate::model::{Choice, CommandRule, Word};
@@ -80,9 +81,10 @@ impl Builder<'_> {
             return (Id::NONE, Vec::new());
         }
         let mut required = leading.to_vec();
-        required.extend(rule.containing.iter().map(|choice| self.draft(choice, None, true)));
+        let places = places(&rule.pattern, programs);
+        required.extend(rule.containing.iter().map(|choice| self.draft(choice, &places, true)));
         let excepted: Vec<_> =
-            rule.unless.iter().map(|choice| self.draft(choice, None, true)).collect();
+            rule.unless.iter().map(|choice| self.draft(choice, &places, true)).collect();
         // A pattern for the program may fit any, with any aliases.
         let filter = |draft: &Draft, program: &Word| match program.literal() {
             Some(path) => draft
@@ -108,6 +110,32 @@ impl Builder<'_> {
         };
         (self.out.push(conditions), required)
     }
+}
+
+/// Each level that the arguments after `pattern` may be read at, as far as its words tell.
+fn places<'p>(pattern: &[Choice], programs: &'p Level) -> Vec<Place<'p>> {
+    let mut places = Vec::new();
+    let add = |places: &mut Vec<Place<'p>>, level| {
+        if !places.contains(&Place::of(level)) {
+            places.push(Place::of(level));
+        }
+    };
+    let mut words = pattern.iter().skip_while(|choice| {
+        choice.iter().all(|word| word.literal().is_some_and(|word| word.contains('=')))
+    });
+    for word in words.next().unwrap_or(&pattern[0]) {
+        let name = word.literal().and_then(|path| path.rsplit('/').next());
+        add(&mut places, name.and_then(|name| programs.subcommand(name)));
+    }
+    for choice in words {
+        for place in std::mem::take(&mut places) {
+            for word in choice {
+                let below = word.literal().and_then(|name| place.subcommand(name));
+                add(&mut places, below.or(place.level()));
+            }
+        }
+    }
+    places
 }
 
 /// Codex lists a rule once for each time that its first position names the program.

@@ -1,7 +1,7 @@
 //! Things to find among a command's arguments, and the index of restrictions by them.
 
 use execgate_runtime::{
-    shared::normalize_path,
+    shared::{normalize_path, plain_path},
     tables::{
         Accept, Branches, Id, Item, ItemTraits, List, OptionFilter, OptionForm, State, Style,
         Syntax,
@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use super::{
     Builder,
     levels::Level,
+    patterns::{few_words, split_value},
     programs::Place,
     trie::{Label, Sequence},
 };
@@ -45,7 +46,10 @@ impl Draft {
         };
         let filters = self.options.iter().flat_map(|form| {
             let name = form.undashed();
-            [name].into_iter().chain(form.is_cluster.then(|| &name[..1])).map(of_name)
+            [name]
+                .into_iter()
+                .chain(name.get(..1).filter(|_| !form.name.starts_with(b"--")))
+                .map(of_name)
         });
         filters.fold(OptionFilter::default(), OptionFilter::or)
     }
@@ -58,7 +62,7 @@ impl Form {
 }
 
 /// An option as a rule spells it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Form {
     name: Vec<u8>,
     is_cluster: bool,
@@ -89,30 +93,61 @@ pub(super) fn is_option(word: &str) -> bool {
 }
 
 impl Builder<'_> {
-    /// An item that any of `words` satisfies. At no known `place`, letters may cluster.
+    /// An item that any of `words` satisfies, in a command that is read as at one of `places`.
     pub(super) fn draft<'w>(
         &mut self,
         words: impl IntoIterator<Item = &'w Word>,
-        place: Option<Place<'_>>,
+        places: &[Place<'_>],
         has_options: bool,
     ) -> Draft {
         let mut draft = Draft::default();
         for word in words {
             match word.literal() {
                 Some(text) if has_options && is_option(text) => {
-                    draft.options.push(self.form(text, place.unwrap_or_default()).0)
+                    self.add_option(&mut draft, text, places)
                 }
-                None if has_options && self.is_dashed(word) => draft.dashed.push(self.label(word)),
+                None if has_options && self.is_dashed(word) => {
+                    self.add_dashed(&mut draft, word, places)
+                }
                 _ => draft.words.extend(self.spellings(word)),
             }
         }
         draft
     }
 
+    fn add_option(&mut self, draft: &mut Draft, word: &str, places: &[Place<'_>]) {
+        // `-auto-approve` may be one option, or letters with a value: only the program knows.
+        let is_ambiguous = !word.starts_with("--") && word.len() > 2;
+        let mut forms = Vec::new();
+        for &place in &places[..if is_ambiguous { places.len() } else { 1 }] {
+            let form = self.form(word, place).0;
+            forms.extend((!forms.contains(&form)).then_some(form));
+        }
+        self.steps += places.len();
+        // Where the pattern ends before the subcommand, the word as written still matches itself.
+        if is_ambiguous && forms.iter().all(|form| form.name != word.as_bytes()) {
+            forms.push(Form { name: word.into(), is_cluster: false, values: None });
+        }
+        draft.options.extend(forms);
+    }
+
+    fn add_dashed(&mut self, draft: &mut Draft, word: &Word, places: &[Place<'_>]) {
+        if let Some(words) = few_words(word).filter(|all| all.iter().all(|it| is_option(it))) {
+            return words.iter().for_each(|word| self.add_option(draft, word, places));
+        }
+        // In `-Dkey=*`, only the program knows where the option's name ends.
+        let is_whole = |name: &str| name.starts_with("--") || name.len() == 2;
+        if let Some((name, value)) = split_value(word).filter(|(name, _)| is_whole(name)) {
+            let name = name.into();
+            let values = Some(vec![self.label(&value)]);
+            return draft.options.push(Form { name, is_cluster: false, values });
+        }
+        draft.dashed.push(self.label(word));
+    }
+
     /// Whether a pattern only fits words that start with a dash.
     pub(super) fn is_dashed(&mut self, word: &Word) -> bool {
-        let id = self.pattern(word);
-        self.out.text_at(self.out.get(id).prefix).starts_with(b"-")
+        self.fixed_start(word).starts_with(b"-")
     }
 
     /// The labels for an operand: as written, and as a normalised path.
@@ -125,7 +160,12 @@ impl Builder<'_> {
                 .filter(|rest| rest.is_empty() || rest.starts_with('/'));
             let normal =
                 normalize_path(&in_home.map_or(text.to_owned(), |rest| format!("~{rest}")));
-            labels.extend((normal != text).then(|| Label::Word(self.symbol(normal))));
+            labels.extend((normal != text).then(|| Label::Word(self.symbol(&normal))));
+            let plain = plain_path(&normal);
+            labels.extend((plain != normal).then(|| Label::Word(self.symbol(plain))));
+        } else if let Word::Glob(glob) = word {
+            let plain = Word::Glob(plain_path(glob));
+            labels.extend((plain != *word).then(|| self.label(&plain)));
         }
         labels
     }

@@ -96,7 +96,7 @@ impl Level {
     }
 
     pub fn takes_files(&self) -> bool {
-        self.operands.iter().flatten().any(|&role| role > Role::Text)
+        self.operands.iter().flatten().any(|&role| role > Role::Text && !role.is_listed())
     }
 
     pub fn subcommand(&self, name: &str) -> Option<&Self> {
@@ -226,6 +226,14 @@ pub(super) fn has_dashless_options(style: Style) -> bool {
 }
 
 impl ProgramOption {
+    /// Whether it writes, runs or reads a file. A program with one such option may have more.
+    pub(super) fn reaches_files(&self) -> bool {
+        self.value.is_read()
+            || self.value.is_written()
+            || matches!(self.value, Role::Script | Role::Command)
+            || self.traits.has(OptionTraits::IN_PLACE | OptionTraits::WRITES_FOLDER)
+    }
+
     pub(super) fn filter(&self) -> OptionFilter {
         let filters = self
             .names

@@ -158,6 +158,8 @@ impl<'a> Builder<'a> {
         root.secret_variables = self.trie(&secrets, Purpose::Literal);
         root.reads = self.path_roots(Access::Read, &accepts);
         root.writes = self.path_roots(Access::Write, &accepts);
+        root.lists = self.path_roots(Access::List, &accepts);
+        root.harmless_values = self.harmless_values();
         root.harmless_variables = self.set_of(&rules.harmless_variables);
         root.harmful_variables = self.set_of(&rules.harmful_variables);
         let directories: Vec<_> =
@@ -166,6 +168,15 @@ impl<'a> Builder<'a> {
         let hosts = self.hosts();
         root.hosts = self.dict(&hosts);
         (root, accepts)
+    }
+
+    fn harmless_values(&mut self) -> Id<State> {
+        let rules = self.rules;
+        let edge = |(name, values): (&String, &Vec<Word>)| {
+            (Label::Word(self.symbol(name)), self.set_of(values))
+        };
+        let edges: Vec<_> = rules.harmless_values.iter().map(edge).collect();
+        self.state(&edges, Vec::new(), Default::default())
     }
 
     /// One map from a program's name to its syntax and to its states in both tries.
@@ -199,6 +210,8 @@ impl<'a> Builder<'a> {
             Subject::Tool(command, tool) => (command.effect, Some(*tool)),
             _ => (None, None),
         };
+        let edits =
+            if let Subject::Command(command) = &rule.subject { command.edits } else { None };
         let is_about_reading = match &rule.subject {
             Subject::Paths(paths) => paths.access.contains(&Access::Read),
             subject => matches!(subject, Subject::Secrets(_)),
@@ -221,6 +234,8 @@ impl<'a> Builder<'a> {
             },
             traits: RuleTraits::HUMAN_ONLY.when(rule.human_only)
                 | RuleTraits::EFFECT_DECLARED.when(effect.is_some())
+                | RuleTraits::EDITS.when(edits == Some(true))
+                | RuleTraits::KEEPS_CONTENT.when(edits == Some(false))
                 | RuleTraits::READ_FILE.when(tool == Some(Tool::ReadFile))
                 | RuleTraits::RUN_TEST.when(tool == Some(Tool::RunTest))
                 | RuleTraits::GUARDS_SECRETS.when(is_about_reading && rule.decision.restricts()),

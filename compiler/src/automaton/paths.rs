@@ -4,14 +4,35 @@ use std::rc::Rc;
 
 use execgate_runtime::{
     Access,
+    shared::{fold, plain_path},
     tables::{Accept, Conditions, Id, PathRoots},
 };
 
 use super::{
-    Builder,
+    Builder, check_pattern,
     trie::{Label, Purpose, Sequence, Step},
 };
 use crate::model::{Anchor, Subject, Word};
+
+/// A component as written and case-folded. The runtime tries a name in both forms too.
+fn in_any_case(word: &Word) -> Vec<Word> {
+    let folded = match word {
+        Word::Literal(name) => Word::Literal(fold(name)),
+        Word::Glob(glob) => Word::Glob(glob.to_ascii_lowercase()),
+        other => other.clone(),
+    };
+    // Folding can turn a range such as `[A-_]` around.
+    let is_new = folded != *word && check_pattern(&folded).is_ok();
+    [word.clone()].into_iter().chain(is_new.then_some(folded)).collect()
+}
+
+/// Whether a path starts as `/private/etc` does, which the runtime also tries as `/etc`.
+fn is_in_private(components: &[Option<Word>]) -> bool {
+    let [Some(Word::Literal(first)), Some(Word::Literal(second)), ..] = components else {
+        return false;
+    };
+    !plain_path(&format!("/{first}/{second}")).ends_with(&fold(&format!("{first}/{second}")))
+}
 
 impl Builder<'_> {
     /// The tries for `access`. `accepts` has an entry for each rule.
@@ -25,7 +46,7 @@ impl Builder<'_> {
             let restricts = rule.decision.restricts();
             // Reading needs no allow.
             let Subject::Paths(paths) = &rule.subject else { continue };
-            if !paths.access.contains(&access) || access == Access::Read && !restricts {
+            if !paths.access.contains(&access) || access != Access::Write && !restricts {
                 continue;
             }
             self.current = Some(rule.location.clone());
@@ -36,17 +57,30 @@ impl Builder<'_> {
                 .chain(paths.unless.iter().map(|glob| (glob, true)));
             for (glob, is_exception) in globs {
                 let last = glob.components.last().cloned().flatten();
-                let mut steps: Vec<Step> = glob
-                    .components
-                    .iter()
-                    .map(|word| word.as_ref().map_or(any_depth.clone(), |word| self.step([word])))
-                    .collect();
+                let ignores_case = restricts && !is_exception;
+                let mut components = &glob.components[..];
+                if ignores_case && glob.anchor == Anchor::Root && is_in_private(components) {
+                    components = &components[1..];
+                }
+                let mut step = |word: &Option<Word>| match word {
+                    Some(word) if ignores_case => self.step(&in_any_case(word)),
+                    Some(word) => self.step([word]),
+                    None => any_depth.clone(),
+                };
+                let mut steps: Vec<Step> = components.iter().map(&mut step).collect();
                 let is_floating = glob.components.iter().rev().skip(1).any(Option::is_none);
                 // Naming a folder restricts, or excepts, what is in it.
                 if (restricts || is_exception)
                     && last.as_ref().is_some_and(|word| word.literal().is_some())
                 {
                     steps.push(any_depth.clone());
+                }
+                // Listing a folder shows the names that `folder/*` is about.
+                if access == Access::List && !is_exception && last == Some(Word::Glob("*".into())) {
+                    steps.pop();
+                    if steps.last() != Some(&any_depth) {
+                        steps.push(any_depth.clone());
+                    }
                 }
                 let mut sequence = Sequence::new(
                     steps,
@@ -62,7 +96,7 @@ impl Builder<'_> {
                     let is_name = is_floating || glob.anchor == Anchor::Workspace;
                     let name = last.filter(|word| is_name || word.literal().is_none());
                     let name = name.unwrap_or(Word::Glob("*".to_owned()));
-                    names.push(Sequence::new(vec![self.step([&name])], accept));
+                    names.push(Sequence::new(vec![self.step(&in_any_case(&name))], accept));
                 }
                 match glob.anchor {
                     Anchor::Root => root.push(sequence),

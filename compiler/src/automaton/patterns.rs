@@ -9,7 +9,7 @@ use regex_automata::{
     util::start,
 };
 use regex_syntax::hir::{
-    Hir,
+    Hir, HirKind, Literal,
     literal::{ExtractKind, Extractor},
 };
 
@@ -46,6 +46,27 @@ fn parse(word: &Word) -> Result<Hir, String> {
             other => other.to_string(),
         },
     )
+}
+
+/// The words that a pattern matches, if they are few.
+pub(super) fn few_words(word: &Word) -> Option<Vec<String>> {
+    let words = Extractor::new().limit_total(64).extract(&parse(word).ok()?);
+    let words = words.literals().filter(|_| words.is_exact())?;
+    words.iter().map(|word| String::from_utf8(word.as_bytes().to_vec()).ok()).collect()
+}
+
+/// For a pattern such as `--profile=*prod*`: the option, and a pattern for the value.
+pub(super) fn split_value(word: &Word) -> Option<(String, Word)> {
+    if let Word::Glob(glob) = word {
+        let (name, value) = glob.split_once('=')?;
+        let is_fixed = !name.contains(['*', '?', '[', '{', '\\']);
+        return is_fixed.then(|| (name.to_owned(), Word::Glob(value.to_owned())));
+    }
+    let HirKind::Concat(mut parts) = parse(word).ok()?.into_kind() else { return None };
+    let HirKind::Literal(Literal(start)) = parts[0].kind().clone() else { return None };
+    let (name, rest) = start.split_at(start.iter().position(|&byte| byte == b'=')?);
+    parts[0] = Hir::literal(&rest[1..]);
+    Some((String::from_utf8(name.to_vec()).ok()?, Word::Regex(Hir::concat(parts).to_string())))
 }
 
 fn glob_to_regex(glob: &str) -> Result<String, String> {
@@ -175,6 +196,24 @@ impl Builder<'_> {
         let id = self.out.push(pattern);
         self.patterns.insert(word.clone(), id);
         id
+    }
+
+    /// The text that every word of the pattern starts with.
+    pub(super) fn fixed_start(&mut self, word: &Word) -> &[u8] {
+        let id = self.pattern(word);
+        self.out.text_at(self.out.get(id).prefix)
+    }
+
+    /// Whether a pattern matches `text`.
+    pub(super) fn fits(&mut self, word: &Word, text: &str) -> bool {
+        let id = self.pattern(word);
+        match (Automaton::new(self.out.text_at(self.out.get(id).automaton)), affixes(word)) {
+            (Some(dfa), _) => {
+                dfa.advance(Automaton::START, text.as_bytes()).is_some_and(|end| dfa.accepts(end))
+            }
+            (_, Some((start, end))) => text.strip_prefix(start).is_some_and(|it| it.ends_with(end)),
+            _ => !text.starts_with('-'),
+        }
     }
 
     fn automaton_pattern(&mut self, word: &Word) -> Result<Pattern, String> {

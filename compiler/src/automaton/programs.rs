@@ -42,6 +42,10 @@ impl<'p> Place<'p> {
         self.written().1.style
     }
 
+    pub fn takes_files(self) -> bool {
+        self.written().1.operands.is_file()
+    }
+
     pub fn own_operands(self) -> u8 {
         self.written().1.own_operands
     }
@@ -110,7 +114,9 @@ impl Builder<'_> {
         let (runs, own_operands) = level.runs.unwrap_or_default();
         let (mut entries, mut visible) = (Vec::new(), FxHashMap::default());
         let roles = [first_operand, operands, last_operand];
-        let always_acts = runs != Runs::Nothing || roles.iter().any(|role| role.acts());
+        let always_acts = runs != Runs::Nothing
+            || level.has(SyntaxTraits::UNREADABLE)
+            || roles.iter().any(|role| role.acts());
         let mut traits = level.traits
             | SyntaxTraits::ACTS.when(always_acts)
             | SyntaxTraits::READS.when(roles.iter().any(|role| role.is_read()));
@@ -119,8 +125,12 @@ impl Builder<'_> {
         } else {
             inherited.written().1.acts
         };
-        for bit in [SyntaxTraits::HARMLESS_OPTIONS, SyntaxTraits::READS, SyntaxTraits::SHORT_VALUES]
-        {
+        for bit in [
+            SyntaxTraits::HARMLESS_OPTIONS,
+            SyntaxTraits::READS,
+            SyntaxTraits::SHORT_VALUES,
+            SyntaxTraits::CLOSED,
+        ] {
             traits |= bit.when(inherited.has(bit));
         }
         for option in &level.options {
@@ -143,6 +153,7 @@ impl Builder<'_> {
                     .when(name.len() == 2 && option.value != Role::Undeclared);
             }
             traits |= SyntaxTraits::READS.when(option.value.is_read())
+                | SyntaxTraits::CLOSED.when(option.reaches_files())
                 | SyntaxTraits::HARMLESS_OPTIONS.when(option.traits.has(OptionTraits::HARMLESS));
             if self.out.get(value).acts() {
                 acts = acts.or(option.filter());

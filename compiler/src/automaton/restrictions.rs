@@ -6,7 +6,7 @@
 use std::rc::Rc;
 
 use execgate_runtime::{
-    shared::normalize_path,
+    shared::{normalize_path, plain_name, plain_path},
     tables::{Accept, Id, ItemTraits, OptionFilter, OptionTraits, RuleRecord, SyntaxTraits},
 };
 
@@ -105,6 +105,9 @@ impl Builder<'_> {
             let place = Place::of(programs.subcommand(name).filter(|_| word.literal().is_some()));
             if !text.contains('/') || word.literal().is_none() {
                 group(&mut groups, (place, false), self.label(word));
+                if let Some(plain) = word.literal().and_then(|name| plain_name(name.as_bytes())) {
+                    group(&mut groups, (place, false), Label::Word(self.symbol(plain)));
+                }
             }
             if text.contains('/') {
                 self.spellings(word)
@@ -172,12 +175,27 @@ impl Builder<'_> {
                 if count > 1 { 8 * (reading.items.len() + reading.steps.len()) } else { 0 };
             reading.position = position;
             if is_fixed {
-                let levels = words
-                    .iter()
-                    .filter_map(|word| before.place.subcommand(word.literal()?))
-                    .filter(|_| before.is_open);
-                let aliases: Vec<_> =
-                    levels.flat_map(Level::aliases).cloned().map(Word::Literal).collect();
+                let mut levels = Vec::new();
+                for word in words.iter().filter(|_| before.is_open) {
+                    if let Some(name) = word.literal() {
+                        levels.extend(before.place.subcommand(name));
+                        continue;
+                    }
+                    for level in before.place.level().iter().flat_map(|level| &level.children) {
+                        let fits = level.aliases().iter().any(|name| self.fits(word, name));
+                        levels.extend(fits.then_some(level));
+                    }
+                }
+                let mut aliases: Vec<_> = levels
+                    .into_iter()
+                    .flat_map(Level::aliases)
+                    .cloned()
+                    .map(Word::Literal)
+                    .collect();
+                // A file's name is the same in any case.
+                let files = words.iter().filter_map(|word| word.literal());
+                let files = files.filter(|_| before.place.takes_files()).map(plain_path);
+                aliases.extend(files.map(Word::Literal));
                 let unwritten = aliases.iter().filter(|alias| !words.contains(alias));
                 reading.steps.push(self.step(words.iter().copied().chain(unwritten)));
             } else {
@@ -196,7 +214,7 @@ impl Builder<'_> {
                 reading.items.push(Draft {
                     scope,
                     traits,
-                    ..self.draft(words, Some(before.place), !before.options_ended)
+                    ..self.draft(words, &[before.place], !before.options_ended)
                 });
             }
             next.push(reading);
@@ -240,7 +258,10 @@ impl Builder<'_> {
                 (true, after)
             }
             text => {
-                after.floats |= text.is_some_and(floats_by_itself);
+                after.floats |= match text {
+                    Some(text) => floats_by_itself(text),
+                    None => self.fixed_start(word).iter().any(|byte| b"/=".contains(byte)),
+                };
                 if place.has(SyntaxTraits::OPTIONS_FIRST)
                     && before.takes != Takes::Maybe
                     && !before.options_ended

@@ -3,10 +3,8 @@
 use execgate_runtime::{Decision, shared::normalize_host};
 use serde_json::Value;
 
-use super::{
-    Conversion, ImportError, choice, escape_glob, leading_words, list, literals, plain_words, quote,
-};
-use crate::model::Word;
+use super::{Conversion, ImportError, choice, leading_words, list, literals, plain_words, quote};
+use crate::model::{Word, escape_glob};
 
 /// Converts the text of a `settings.json`. A restriction may come out wider, an allow only narrower.
 pub fn import_claude(json: &str) -> Result<Conversion, ImportError> {

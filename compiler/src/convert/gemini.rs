@@ -8,7 +8,8 @@ use execgate_runtime::Decision;
 use regex_syntax::hir::{Hir, HirKind, Look, literal::Extractor};
 use serde::Deserialize;
 
-use super::{Conversion, ImportError, escape_glob, leading_words, literals, plain_words, quote};
+use super::{Conversion, ImportError, leading_words, literals, plain_words, quote};
+use crate::model::escape_glob;
 use crate::model::{Choice, Word};
 
 const SHELL: &str = "run_shell_command";
@@ -195,7 +196,9 @@ fn text_pattern(text: &str, decision: Decision) -> Vec<Choice> {
     let words = plain_words(text).unwrap_or_default();
     let mut pattern = literals(&words);
     match (pattern.last_mut().zip(words.last()), text.ends_with(' '), decision.restricts()) {
-        (_, true, false) => pattern.push(vec![Word::Glob("*".to_owned())]),
+        (_, true, false) => {
+            pattern.push(["*", "-*"].map(|glob| Word::Glob(glob.to_owned())).into())
+        }
         (Some((choice, last)), false, true) => {
             choice.push(Word::Glob(escape_glob(last).replace('*', "\\*") + "*"))
         }

@@ -101,12 +101,6 @@ fn leading_words(command: &str) -> Vec<String> {
     command.split_whitespace().take_while(is_plain).map(str::to_owned).collect()
 }
 
-/// Leaves only `*` special.
-fn escape_glob(text: &str) -> String {
-    let escape = |c| matches!(c, '?' | '[' | '{' | '\\').then_some('\\').into_iter().chain([c]);
-    text.chars().flat_map(escape).collect()
-}
-
 fn literals(words: &[String]) -> Vec<Vec<Word>> {
     words.iter().map(|word| vec![Word::Literal(word.clone())]).collect()
 }

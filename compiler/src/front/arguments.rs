@@ -13,12 +13,14 @@ use crate::{
     automaton::check_pattern,
     diagnostic::{Argument, Problem},
     limits::{MAX_PROBLEMS, MAX_RULE_BYTES, MAX_RULES},
-    model::{Choice, Location, Word},
+    model::{Choice, Location, Word, escape_glob},
 };
 
 pub(super) const GLOB: &str = "glob";
 pub(super) const REGEX: &str = "regex";
 pub(super) const OPERAND: &str = "operand";
+
+pub(super) const OPTION: &str = "option";
 
 /// One call of a rule function.
 pub(super) struct Call<'v, 'a> {
@@ -317,6 +319,10 @@ impl<'v, 'a> Call<'v, 'a> {
         let field = StructRef::from_value(given.value).and_then(|pattern| pattern.iter().next());
         let (kind, text) = field
             .or_else(|| self.mistyped(given, "a string, a glob(), a regex(), or a list of them"))?;
+        if kind.as_str() == OPTION {
+            let help = "use it in a pattern, `containing`, `unless` or `only`";
+            return self.reject(given, "option() cannot stand here".to_owned(), help);
+        }
         let text = self.string(given.with(text))?.to_owned();
         let word = match kind.as_str() {
             GLOB => Word::Glob(text),
@@ -338,6 +344,26 @@ impl<'v, 'a> Call<'v, 'a> {
     }
 
     pub fn choice(&self, given: Given<'v>) -> Option<Choice> {
-        self.one_or_more(given, |word| self.word(word))
+        Some(self.one_or_more(given, |item| self.item(item))?.concat())
+    }
+
+    /// A word, or for `option(name, values)` the option written with each of the values.
+    fn item(&self, given: Given<'v>) -> Option<Choice> {
+        let fields = StructRef::from_value(given.value).map(|it| Vec::from_iter(it.iter()));
+        let Some(&[(_, name), (_, values)]) = fields.as_deref() else {
+            return Some(vec![self.word(given)?]);
+        };
+        let name = self.string(given.with(name))?;
+        let values = self.one_or_more(given.with(values), |value| self.word(value))?;
+        let joined = |value| match value {
+            Word::Literal(text) => Word::Literal(format!("{name}={text}")),
+            Word::Glob(glob) => Word::Glob(format!("{}={glob}", escape_glob(name))),
+            Word::Regex(regex) => {
+                let regex = regex.trim_start_matches('^');
+                Word::Regex(format!("{}=(?:{regex})", regex_syntax::escape(name)))
+            }
+            Word::Operand => Word::Regex(format!("{}=(?s-u:[^-].*)?", regex_syntax::escape(name))),
+        };
+        values.into_iter().map(|value| self.checked(given, joined(value))).collect()
     }
 }

@@ -10,7 +10,7 @@ use starlark::{
 };
 
 use super::{
-    arguments::{Call, GLOB, OPERAND, REGEX},
+    arguments::{Call, GLOB, OPERAND, OPTION, REGEX},
     programs, rules,
 };
 
@@ -101,7 +101,7 @@ fn functions(builder: &mut GlobalsBuilder) {
     ) -> starlark::Result<NoneType> {
         Call::run(
             "variables",
-            "* harmless harmful secret decision justification human_only",
+            "* harmless harmless_values harmful secret decision justification human_only",
             args,
             eval,
             programs::variables,
@@ -122,6 +122,19 @@ fn functions(builder: &mut GlobalsBuilder) {
 
     fn regex<'v>(pattern: &str, eval: &mut Evaluator<'v, '_, '_>) -> starlark::Result<Value<'v>> {
         Ok(eval.heap().alloc(AllocStruct([(REGEX, pattern)])))
+    }
+
+    fn option<'v>(
+        name: &str,
+        value: Value<'v>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> starlark::Result<Value<'v>> {
+        if name.len() < 2 || !name.starts_with('-') || name.contains(['=', '|', ' ']) {
+            let cause = anyhow::anyhow!("{name:?} is not an option; write it as \"--profile\"");
+            return Err(starlark::Error::new_other(cause));
+        }
+        let name = eval.heap().alloc(name);
+        Ok(eval.heap().alloc(AllocStruct([(OPTION, name), ("value", value)])))
     }
 
     fn operand<'v>(eval: &mut Evaluator<'v, '_, '_>) -> starlark::Result<Value<'v>> {

@@ -12,16 +12,18 @@ use super::{
     arguments::{Call, Given, suggest},
     rules::{absolute_path, add_rule, decision},
 };
-use crate::model::{Program, ProgramOption, Subject};
+use crate::model::{Choice, Program, ProgramOption, Subject};
 
-pub(super) const PROGRAM: &str = "command * flags valued options operands style subcommands options_first reads_input runs_code code_settings";
-pub(super) const LAUNCHER: &str = "command * flags valued options operands style subcommands options_first reads_input runs_code code_settings \
+pub(super) const PROGRAM: &str = "command * flags valued options operands style subcommands options_first reads_input prints_names closed runs_code code_settings";
+pub(super) const LAUNCHER: &str = "command * flags valued options operands style subcommands options_first reads_input prints_names closed runs_code code_settings \
     runs own_operands harmless covers assignments appends elsewhere defaults_to_shell unreadable after_dashes";
 
 /// Subcommands nest no deeper than the runtime passes options down.
 const MAX_LEVELS: usize = 8;
 
-const SYNTAX_TRAITS: [(&str, SyntaxTraits); 10] = [
+const SYNTAX_TRAITS: [(&str, SyntaxTraits); 12] = [
+    ("prints_names", SyntaxTraits::PRINTS_NAMES),
+    ("closed", SyntaxTraits::CLOSED),
     ("options_first", SyntaxTraits::OPTIONS_FIRST),
     ("reads_input", SyntaxTraits::NIBBLES),
     ("harmless", SyntaxTraits::HARMLESS),
@@ -34,7 +36,8 @@ const SYNTAX_TRAITS: [(&str, SyntaxTraits); 10] = [
     ("after_dashes", SyntaxTraits::AFTER_DASHES),
 ];
 
-const OPTION_TRAITS: [(&str, OptionTraits); 20] = [
+const OPTION_TRAITS: [(&str, OptionTraits); 21] = [
+    ("prints", OptionTraits::PRINTS),
     ("optional", OptionTraits::OPTIONAL),
     ("harmless", OptionTraits::HARMLESS),
     ("harmful", OptionTraits::HARMFUL),
@@ -210,7 +213,7 @@ fn option_meaning<'v>(call: &Call<'v, '_>, given: Given<'v>) -> Option<ProgramOp
 fn operand_roles<'v>(call: &Call<'v, '_>, given: Given<'v>) -> Option<[Role; 3]> {
     let role = |word: &str| {
         Role::from_name(word.trim_end_matches("..."))
-            .filter(|&role| role < Role::Folder || role == Role::Script)
+            .filter(|&role| !role.is_about_launching() || role == Role::Script)
     };
     let words: Vec<&str> = call.string(given)?.split_whitespace().collect();
     let none = Some(Role::Undeclared);
@@ -223,13 +226,14 @@ fn operand_roles<'v>(call: &Call<'v, '_>, given: Given<'v>) -> Option<[Role; 3]>
     };
     match roles {
         [Some(first), Some(rest), Some(last)] => Some([first, rest, last]),
-        _ => call.reject(given, "invalid operands".to_owned(), "use text, read, write, read-tree, write-tree, move or script, with `...` after the one that repeats: \"read... write\""),
+        _ => call.reject(given, "invalid operands".to_owned(), "use text, list, read, write, list-tree, read-tree, write-tree, move or script, with `...` after the one that repeats: \"read... write\""),
     }
 }
 
 pub(super) fn variables(call: &Call<'_, '_>) -> Option<()> {
     let names = |name| call.optional_list(name, |given| call.word(given));
     let (harmless, harmful, secret) = (names("harmless"), names("harmful"), names("secret"));
+    let values = call.get("harmless_values").and_then(|given| harmless_values(call, given));
     let known = [Decision::Prompt, Decision::Forbidden];
     let decision =
         call.get("decision").map_or(Some(Decision::Prompt), |given| decision(call, given, &known));
@@ -240,7 +244,21 @@ pub(super) fn variables(call: &Call<'_, '_>) -> Option<()> {
     let mut rules = call.collector.rules.borrow_mut();
     rules.harmless_variables.extend(harmless);
     rules.harmful_variables.extend(harmful);
+    for (name, values) in values.into_iter().flatten() {
+        rules.harmless_values.entry(name).or_default().extend(values);
+    }
     Some(())
+}
+
+/// `{"RAILS_ENV": ["test", "development"]}`
+fn harmless_values<'v>(call: &Call<'v, '_>, given: Given<'v>) -> Option<Vec<(String, Choice)>> {
+    let help = "write {\"APP_ENV\": [\"test\"]}";
+    let entries = DictRef::from_value(given.value)
+        .or_else(|| call.reject(given, "`harmless_values` must be a dict".to_owned(), help))?;
+    let entry = |(name, values)| {
+        Some((call.string(given.with(name))?.to_owned(), call.choice(given.with(values))?))
+    };
+    entries.iter().map(entry).collect()
 }
 
 pub(super) fn system_directories(call: &Call<'_, '_>) -> Option<()> {

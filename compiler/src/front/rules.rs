@@ -14,7 +14,7 @@ use crate::{
     },
 };
 
-pub(super) const PREFIX_RULE: &str = "pattern decision match not_match justification canonical_matching * containing unless only max_operands effect human_only";
+pub(super) const PREFIX_RULE: &str = "pattern decision match not_match justification canonical_matching * containing unless only max_operands effect edits human_only";
 
 pub(super) const TOOL_RULE: &str =
     "pattern tool match not_match justification * containing unless only max_operands";
@@ -109,6 +109,7 @@ fn command_rule(call: &Call<'_, '_>) -> Option<CommandRule> {
             .map(|choices| choices.concat()),
         max_operands: call.get("max_operands").and_then(|given| call.count(given)),
         effect: call.get("effect").and_then(|given| call.named(given, Effect::ALL, Effect::name)),
+        edits: call.get("edits").map(|_| call.flag("edits")),
         canonical_matching: call.flag("canonical_matching"),
         matches: call.optional_list("match", |given| example(call, given)),
         not_matches: call.optional_list("not_match", |given| example(call, given)),

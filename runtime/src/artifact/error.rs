@@ -42,7 +42,7 @@ impl fmt::Display for LoadError {
             Self::NotAnArtifact => f.write_str("not an execgate artifact"),
             Self::UnknownFormat(format) => write!(
                 f,
-                "the artifact has format version {format}, and this release reads version {}",
+                "the artifact has format version {format}, and this release reads up to version {}",
                 super::FORMAT
             ),
             Self::WrongLength { expected, actual } if actual < expected => {

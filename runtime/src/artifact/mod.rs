@@ -10,14 +10,16 @@ pub use trust::{KeyError, KeyId, PublicKey, Trust};
 
 const MAGIC: &[u8; 8] = b"\x89EGP\r\n\x1a\n";
 
-/// The artifact format that this release writes and reads.
-pub const FORMAT: u16 = 1;
+/// The artifact format that this release writes. It reads every earlier one too.
+pub const FORMAT: u16 = 2;
 
 const NEVER: u64 = u64::MAX;
 
 /// What an artifact says about itself.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Header {
+    /// The artifact's format.
+    pub format: u16,
     /// Counts up with each release of a policy.
     pub serial: u64,
     /// When the artifact stops loading, in seconds since 1970.
@@ -41,7 +43,8 @@ impl Header {
     /// An unsigned header for `payload`.
     pub fn new(payload: &[u8], serial: u64, expires: Option<u64>) -> Self {
         let digest = digest(serial, expires, payload);
-        Self { serial, expires, signature: None, payload_len: payload.len() as u64, digest }
+        let payload_len = payload.len() as u64;
+        Self { format: FORMAT, serial, expires, signature: None, payload_len, digest }
     }
 
     /// Reads the header at the start of `bytes`, without verifying anything.
@@ -54,7 +57,7 @@ impl Header {
         let mut rest = bytes.strip_prefix(MAGIC).ok_or(LoadError::NotAnArtifact)?;
         let cut = LoadError::WrongLength { expected: Self::LEN as u64, actual: bytes.len() as u64 };
         let format = u16::from_le_bytes(take(&mut rest).ok_or(cut.clone())?);
-        if format != FORMAT {
+        if !(1..=FORMAT).contains(&format) {
             return Err(LoadError::UnknownFormat(format));
         }
         let mut fields = || {
@@ -62,6 +65,7 @@ impl Header {
             let (serial, expires, payload_len) = (number()?, number()?, number()?);
             let (digest, key, signature) = (take(&mut rest)?, take(&mut rest)?, take(&mut rest)?);
             Some(Self {
+                format,
                 serial,
                 expires: (expires != NEVER).then_some(expires),
                 signature: (key != [0; 8] || signature != [0; 64])
@@ -87,7 +91,8 @@ impl Header {
     pub fn signed_bytes(&self, signer: KeyId) -> Vec<u8> {
         let numbers = [self.serial, self.expires.unwrap_or(NEVER), self.payload_len];
         let numbers = numbers.map(u64::to_le_bytes);
-        [MAGIC, &FORMAT.to_le_bytes()[..], numbers.as_flattened(), &self.digest, &signer.0].concat()
+        [MAGIC, &self.format.to_le_bytes()[..], numbers.as_flattened(), &self.digest, &signer.0]
+            .concat()
     }
 
     /// The encoded header.

@@ -19,6 +19,9 @@ const MAX_SEQUENCE: u64 = 256;
 /// A word that expands to more than this many is unknown from there on.
 const MAX_WORDS: usize = 4096;
 
+/// A sequence with more leading zeros is unknown.
+const MAX_PADDING: usize = 64;
+
 enum Group {
     None,
     /// Shells differ on it, or it is too irregular to follow.
@@ -55,6 +58,7 @@ impl Sequence {
         let is_padded =
             |number: &str| number.trim_start_matches('-').starts_with('0') && number.len() > 1;
         let width = if is_padded(from) || is_padded(to) { from.len().max(to.len()) } else { 0 };
+        (width <= MAX_PADDING).then_some(())?;
         Some(Self {
             from: from.parse::<i32>().ok()?.into(),
             to: to.parse::<i32>().ok()?.into(),
@@ -267,13 +271,7 @@ impl Walker<'_> {
                     let start = self.memory.tree.text.len();
                     match sequence.width {
                         // Writing to a vector cannot fail.
-                        Some(width) => {
-                            _ = write!(
-                                self.memory.tree.text,
-                                "{item:0width$}",
-                                width = width.min(64)
-                            )
-                        }
+                        Some(width) => _ = write!(self.memory.tree.text, "{item:0width$}"),
                         None => self.memory.tree.text.push(item as u8),
                     }
                     let piece = Piece {

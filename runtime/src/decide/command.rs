@@ -136,12 +136,9 @@ impl Walker<'_> {
     /// If it has words, they hold for it alone, and are pushed as `NAME=value`.
     fn assignments(&mut self, index: usize, base: usize) {
         let has_program = self.memory.stack.len() > base;
-        let is_read = self
-            .memory
-            .stack
-            .get(base)
-            .is_some_and(|&program| self.word(program).is(b"read"))
-            && !self.memory.functions.iter().any(|function| self.bytes(function.name) == b"read");
+        let is_read = self.memory.stack.get(base).is_some_and(|&program| {
+            self.word(program).is(b"read") && self.definitions(program.text).next().is_none()
+        });
         let (mut next, end) = (index + 1, self.memory.tree.after(index));
         while next < end
             && matches!(self.memory.tree.node(next).kind, Kind::Assignment | Kind::Redirect(_))
@@ -227,9 +224,12 @@ impl Walker<'_> {
             }
             self.memory.tree.text.extend_from_slice(if position > 0 { separator } else { b"" });
             self.memory.tree.repeat(value.text);
-            shape |= value
-                .shape
-                .without(Shape::MANY | Shape::FRAGMENT | Shape::OPERAND.when(position > 0));
+            shape |= value.shape.without(
+                Shape::MANY
+                    | Shape::FRAGMENT
+                    | Shape::FILE_NAME
+                    | Shape::OPERAND.when(position > 0),
+            );
         }
         Value {
             text: self.memory.tree.since(start),

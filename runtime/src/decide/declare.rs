@@ -138,13 +138,7 @@ impl Walker<'_> {
         for position in operands.range() {
             let word = self.memory.words[position];
             // In a trap, this may happen between any two commands.
-            if self.lasting.variables_unknown
-                && self
-                    .memory
-                    .functions
-                    .iter()
-                    .any(|function| self.bytes(function.name) == self.bytes(word.text))
-            {
+            if self.lasting.variables_unknown && self.definitions(word.text).next().is_some() {
                 self.unreadable(Flaw::ChangesShell, source);
             }
             self.bind(Namespace::Function, word.text, None);

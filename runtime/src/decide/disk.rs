@@ -3,9 +3,12 @@
 use super::{
     Walker,
     files::{Naming, Use},
+    segment::Intrusion,
 };
 use crate::{
-    Access, symlinks,
+    Access,
+    matcher::Presence,
+    symlinks,
     tables::{Id, PathRoots},
     word::{Shape, Span, Value},
 };
@@ -26,7 +29,7 @@ impl Walker<'_> {
         let is_traced = context.traces.is_some_and(|least| file.access >= least);
         let is_wanted = is_traced
             || file.named_by == Naming::Tool
-            || file.access == Access::Write && (roots.is_some() || !context.protected.is_empty());
+            || file.access == Access::Write && (roots.is_some() || context.protects_anything());
         if !context.follows_symlinks {
             self.touch(file, (!may_leave).then_some(folder));
             return true;
@@ -42,7 +45,7 @@ impl Walker<'_> {
             || self.check_resolved(layer, roots, file, folder, may_leave);
         if file.value.shape.has(Shape::GLOB) && !may_leave {
             let Some(matches) = symlinks::expand(self.bytes(folder), self.word(file.value)) else {
-                return !is_wanted || self.lose_track(layer, roots, file);
+                return self.lose_track(layer, roots, file);
             };
             for found in matches.into_iter().filter(|found| is_traced || found.is_through_link) {
                 self.memory.path.clear();
@@ -83,9 +86,13 @@ impl Walker<'_> {
         }
     }
 
-    /// The file could be anywhere, so no allow stands.
+    /// A link could lead anywhere, to a file of any name, so no allow stands.
     fn lose_track(&mut self, layer: usize, roots: Id<PathRoots>, file: Use) -> bool {
-        self.check_by_name(layer, self.layers[layer].tables.get(roots), file);
+        if file.access == Access::Write && self.context.protects_anything() {
+            self.intrude(Intrusion::Write, Presence::Possible);
+        }
+        let anywhere = Use { recursive: true, ..file };
+        self.check_by_name(layer, self.layers[layer].tables.get(roots), anywhere);
         self.touch(file, None);
         false
     }

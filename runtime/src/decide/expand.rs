@@ -54,6 +54,14 @@ impl Walker<'_> {
         self.expand_braces(index, base, splitting);
         self.memory.stack[first..].iter_mut().for_each(|value| value.source = node.source.start);
         self.memory.pieces.truncate(base);
+        if self.layers.iter().any(|layer| layer.tables.root.lists.is_some()) {
+            for position in first..self.memory.stack.len() {
+                let value = self.memory.stack[position];
+                if value.shape.has(Shape::GLOB) {
+                    self.list_for_wildcard(value, node.source);
+                }
+            }
+        }
     }
 
     /// The word or expression at `index` as one string, as in an assignment.

@@ -46,22 +46,15 @@ impl Walker<'_> {
             self.memory.segments.last().map_or(0, |last| last.written.end),
             self.scope.input != Input::Host,
         );
+        let here = self.constant(13..14, Shape::NONE);
         let matcher = self.matcher(layer, argv, folders);
-        let names_file = matcher.files(&mut uses);
+        let names_file = matcher.files(here, &mut uses);
         let (searches, writes) = (matcher.searches_folder(), matcher.writes_folder());
         if writes {
-            uses.push(FileUse {
-                value: self.constant(13..14, Shape::NONE),
-                role: Role::Write,
-                source: None,
-            });
+            uses.push(FileUse { value: here, role: Role::Write, source: None });
         }
         if !names_file && !is_piped && searches {
-            uses.push(FileUse {
-                value: self.constant(13..14, Shape::NONE),
-                role: Role::ReadTree,
-                source: None,
-            });
+            uses.push(FileUse { value: here, role: Role::ReadTree, source: None });
         }
         for pending in &self.memory.launches[launches..] {
             if let Launched::ScriptFile(words) = pending.launch.what {
@@ -72,18 +65,27 @@ impl Walker<'_> {
                 });
             }
         }
-        let reads = self.layers[layer].tables.root.reads.is_some();
+        let root = &self.layers[layer].tables.root;
+        let (reads, lists) = (root.reads.is_some(), root.lists.is_some());
         for file in uses.drain(..) {
-            let access = if matches!(file.role, Role::Write | Role::WriteTree) {
-                Access::Write
-            } else {
-                Access::Read
+            let accesses: &[Access] = match file.role {
+                Role::Write | Role::WriteTree => &[Access::Write],
+                Role::List | Role::ListTree => &[Access::List],
+                Role::ReadTree | Role::Undeclared => &[Access::Read, Access::List],
+                _ => &[Access::Read],
             };
-            if (reads || access == Access::Write)
-                && !self.is_no_file(file.value, access)
-                && let Some(value) = self.file_named(file)
-            {
-                let recursive = matches!(file.role, Role::ReadTree | Role::WriteTree);
+            for &access in accesses {
+                let matters = match access {
+                    Access::List => lists,
+                    Access::Read => reads,
+                    Access::Write => true,
+                };
+                if !matters || self.is_no_file(file.value, access) {
+                    continue;
+                }
+                let Some(value) = self.file_named(file) else { continue };
+                let recursive =
+                    matches!(file.role, Role::ReadTree | Role::WriteTree | Role::ListTree);
                 let first = self.memory.written.len();
                 // A copy keeps its name only if the target is a folder.
                 let is_folder =
@@ -105,10 +107,36 @@ impl Walker<'_> {
         names_file
     }
 
+    /// The shell lists folders to expand the wildcards in `word`, whatever is then done with it.
+    #[inline(never)]
+    pub(super) fn list_for_wildcard(&mut self, word: Value, source: Span) {
+        let first = self.memory.hits.len();
+        let (access, named_by) = (Access::List, Naming::Operand);
+        // What the wildcard matches is shown by name, and so is all else in the folder before it.
+        let known = self.word(word).prefix();
+        let folder = word.text.take(known.len() - path::basename(known).len());
+        let here = self.constant(13..14, Shape::NONE);
+        let goes_deeper = self.bytes(word.text.skip(known.len())).contains(&b'/');
+        let folder = if folder.is_empty() { here } else { Value::literal(folder) };
+        for layer in
+            (0..self.layers.len()).filter(|&at| self.layers[at].tables.root.lists.is_some())
+        {
+            for value in [folder].into_iter().chain(goes_deeper.then_some(word)) {
+                let file = Use { value, access, recursive: false, is_declared: true, named_by };
+                self.check_file(layer, file, self.folders(), 0);
+            }
+        }
+        if self.memory.hits.len() > first {
+            let mut segment = self.segment_for(SegmentKind::Read, source, word);
+            (segment.hits.start, segment.effect) = (first as u32, Effect::Read);
+            self.add(segment);
+        }
+    }
+
     /// Adds the one segment for what a file tool does to the absolute `path`.
     pub(super) fn tool_file(&mut self, path: Value, access: Access, recursive: bool) {
         let (kind, effect) = match access {
-            Access::Read => (SegmentKind::Read, Effect::Read),
+            Access::List | Access::Read => (SegmentKind::Read, Effect::Read),
             Access::Write => (SegmentKind::Write, Effect::Write),
         };
         let mut segment = self.segment_for(kind, path.text, path);
@@ -131,7 +159,7 @@ impl Walker<'_> {
             b"/dev/stdout" | b"/dev/stderr" | b"/dev/fd/1" | b"/dev/fd/2" => {
                 !self.lasting.outputs_moved
             }
-            b"/dev/stdin" => access == Access::Read,
+            b"/dev/stdin" => access != Access::Write,
             _ => path.text == self.pipe_path().text,
         }
     }
@@ -198,8 +226,11 @@ impl Walker<'_> {
         listed: u32,
     ) -> bool {
         let tables = &self.layers[layer].tables;
-        let roots =
-            if file.access == Access::Write { tables.root.writes } else { tables.root.reads };
+        let roots = match file.access {
+            Access::List => tables.root.lists,
+            Access::Read => tables.root.reads,
+            Access::Write => tables.root.writes,
+        };
         let word = self.word(file.value);
         let is_absolute = path::is_absolute(word.bytes);
         let is_placed = !(word.shape.has(Shape::ANY) && word.bytes.first() == Some(&ANY))
@@ -298,7 +329,7 @@ impl Walker<'_> {
     ) -> bool {
         let memory = &mut *self.memory;
         let path = Word { bytes: &memory.path, shape: file.value.shape }.part(&memory.path);
-        let target = Target { path, recursive: file.recursive };
+        let target = Target { path, recursive: file.recursive, is_alias: false };
         let (mut is_allowed, mut cause) = (false, None);
         memory.paths.rules(
             tables,

@@ -1,13 +1,16 @@
 //! What is known at one point of a script: some variables, and the working folder.
 
-use super::Walker;
+use super::{
+    Walker,
+    bindings::{Binding, Bindings, Store},
+};
 use crate::{
     path,
+    tables::Key,
     word::{ANY, Shape, Span, Value},
 };
 
-/// Beyond these, the oldest variable is forgotten and the folder is unknown.
-const MAX_BINDINGS: usize = 32;
+/// With more possible folders than this, the folder is unknown.
 const MAX_FOLDERS: usize = 8;
 
 /// A longer value, or folder, counts as unknown.
@@ -17,8 +20,8 @@ const MAX_FOLDER_LEN: usize = 4096;
 /// A snapshot, cheap to copy. A variable that it lacks is unknown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Flow {
-    /// In [`Flows::bound`].
-    bindings: Span,
+    /// One map for each [`Namespace`].
+    bindings: [Bindings; 2],
     /// Every possible working folder, in [`Flows::folders`]; empty if unknown.
     pub folders: Span,
     /// No run gets here.
@@ -26,16 +29,13 @@ pub(super) struct Flow {
 }
 
 impl Flow {
-    pub const UNKNOWN: Self = Self {
-        bindings: Span { start: 0, end: 0 },
-        folders: Span { start: 0, end: 0 },
-        is_dead: false,
-    };
+    pub const UNKNOWN: Self =
+        Self { bindings: [Bindings::EMPTY; 2], folders: Span { start: 0, end: 0 }, is_dead: false };
     pub const DEAD: Self = Self { is_dead: true, ..Self::UNKNOWN };
 
     /// The flow that a new process starts with.
     pub fn without_variables(self) -> Self {
-        Self { bindings: Span::default(), ..self }
+        Self { bindings: [Bindings::EMPTY; 2], ..self }
     }
 }
 
@@ -46,18 +46,10 @@ pub(super) enum Namespace {
     Function,
 }
 
-#[derive(Clone, Copy, Debug)]
-struct Binding {
-    namespace: Namespace,
-    name: Span,
-    value: Value,
-}
-
 /// Storage that flows point into. Nothing in it is ever changed.
 #[derive(Debug, Default)]
 pub(super) struct Flows {
-    bindings: Vec<Binding>,
-    bound: Vec<u32>,
+    bindings: Store,
     pub folders: Vec<Span>,
     pub has_moved: bool,
 }
@@ -71,7 +63,7 @@ impl Flows {
     #[inline]
     pub fn start(&mut self, cwd: Span) -> Flow {
         self.bindings.clear();
-        self.bound.clear();
+
         self.folders.clear();
         self.folders.push(cwd);
         self.has_moved = false;
@@ -80,43 +72,22 @@ impl Flows {
 }
 
 impl Walker<'_> {
-    fn find_binding(&self, flow: Flow, namespace: Namespace, name: &[u8]) -> Option<u32> {
-        let flows = &self.memory.flows;
-        flow.bindings.of(&flows.bound).iter().copied().find(|&id| {
-            let binding = flows.bindings[id as usize];
-            binding.namespace == namespace
-                && binding.name.len() == name.len()
-                && self.bytes(binding.name) == name
-        })
-    }
-
     pub(super) fn binding(&self, namespace: Namespace, name: &[u8]) -> Option<Value> {
-        let id = self.find_binding(self.flow, namespace, name)?;
-        Some(self.memory.flows.bindings[id as usize].value)
+        let map = self.flow.bindings[namespace as usize];
+        let binding = self.memory.flows.bindings.get(map, Key::new(name).hash)?;
+        (self.bytes(binding.name) == name).then_some(binding.value)
     }
 
     /// Sets, or with `None` forgets, what `name` stands for.
     pub(super) fn bind(&mut self, namespace: Namespace, name: Span, value: Option<Value>) {
         let value = value
             .filter(|value| value.text.len() <= MAX_VALUE_LEN && self.bytes(value.text) != [ANY]);
-        let old = self.find_binding(self.flow, namespace, self.bytes(name));
-        if old.is_none() && value.is_none() {
-            return;
+        let (hash, store) = (Key::new(self.bytes(name)).hash, &mut self.memory.flows.bindings);
+        let (map, size) = (&mut self.flow.bindings[namespace as usize], store.size());
+        if value.is_some() || store.get(*map, hash).is_some() {
+            *map = store.with(*map, hash, value.map(|value| Binding { hash, name, value }));
         }
-        let flows = &mut self.memory.flows;
-        let start = flows.bound.len();
-        let is_full = old.is_none() && self.flow.bindings.len() == MAX_BINDINGS;
-        for position in self.flow.bindings.skip(usize::from(is_full)).range() {
-            if Some(flows.bound[position]) != old {
-                flows.bound.push(flows.bound[position]);
-            }
-        }
-        if let Some(value) = value {
-            flows.bound.push(flows.bindings.len() as u32);
-            flows.bindings.push(Binding { namespace, name, value });
-        }
-        self.flow.bindings = Span::new(start, flows.bound.len());
-        self.spend(self.flow.bindings.len());
+        self.spend(self.memory.flows.bindings.size() - size);
     }
 
     /// What holds in both flows.
@@ -159,39 +130,22 @@ impl Walker<'_> {
         Flow { bindings: self.join_bindings(a, b, true), ..b }
     }
 
-    fn join_bindings(&mut self, a: Flow, b: Flow, keeps_affixes: bool) -> Span {
+    fn join_bindings(&mut self, a: Flow, b: Flow, keeps_affixes: bool) -> [Bindings; 2] {
         if a.bindings == b.bindings {
             return a.bindings;
         }
-        let start = self.memory.flows.bound.len();
-        for position in a.bindings.range() {
-            let flows = &self.memory.flows;
-            let id = flows.bound[position];
-            let binding = flows.bindings[id as usize];
-            let joined = if b.bindings.of(&flows.bound).contains(&id) {
-                Some(binding.value)
-            } else {
-                let other = self.find_binding(b, binding.namespace, self.bytes(binding.name));
-                let other = other.map(|other| flows.bindings[other as usize].value);
-                other.and_then(|other| self.join_values(binding.value, other, keeps_affixes))
-            };
-            let flows = &mut self.memory.flows;
-            match joined {
-                Some(value) if value == binding.value => flows.bound.push(id),
-                Some(value) => {
-                    flows.bound.push(flows.bindings.len() as u32);
-                    flows.bindings.push(Binding { value, ..binding });
-                }
-                None => {}
-            }
-        }
-        self.spend(a.bindings.len());
-        let bound = &mut self.memory.flows.bound;
-        if bound[start..] == *a.bindings.of(bound) {
-            bound.truncate(start);
-            return a.bindings;
-        }
-        Span::new(start, bound.len())
+        let mut store = std::mem::take(&mut self.memory.flows.bindings);
+        let size = store.size();
+        let mut join = |a: Binding, b: Binding| {
+            self.spend(4);
+            let is_same_name = self.bytes(a.name) == self.bytes(b.name);
+            is_same_name.then(|| self.join_values(a.value, b.value, keeps_affixes))?
+        };
+        let joined =
+            [0, 1].map(|at| store.intersect((a.bindings[at], b.bindings[at]), 0, &mut join));
+        self.spend(store.size() - size);
+        self.memory.flows.bindings = store;
+        joined
     }
 
     /// A value that covers both, if anything is known of one.

@@ -8,15 +8,15 @@ use super::{
 use crate::{
     Flaw, Policy,
     shell::Dialect,
+    tables::Key,
     word::{Span, Value},
 };
-
-/// A script that defines more functions than this is not followed.
-const MAX_FUNCTIONS: usize = 1024;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Function {
     pub name: Span,
+    /// The definition before this one whose name has the same hash.
+    earlier: Option<usize>,
     body: usize,
     scope: Scope,
     is_running: bool,
@@ -44,12 +44,17 @@ impl Walker<'_> {
                     && !text(body).contains(&b'<')
                     && text(function.body) == text(body)
         };
-        if self.memory.functions.len() == MAX_FUNCTIONS {
-            self.fuel = 0;
-        } else if !self.memory.functions.iter().any(is_same) {
+        let (count, is_new) = (
+            self.definitions(node.text).count(),
+            !self.definitions(node.text).any(|at| is_same(&self.memory.functions[at])),
+        );
+        if is_new {
             let scope = Scope { in_function: true, arguments: None, ..self.scope };
+            let (hash, position) =
+                (Key::new(self.bytes(node.text)).hash, self.memory.functions.len());
             self.memory.functions.push(Function {
                 name: node.text,
+                earlier: self.memory.latest_functions.insert(hash, position),
                 body,
                 scope,
                 is_running: false,
@@ -64,26 +69,29 @@ impl Walker<'_> {
         {
             self.unreadable(Flaw::ChangesShell, node.source);
         }
-        self.spend(self.memory.functions.len() / 8);
+        self.spend(count);
         self.bind(Namespace::Function, node.text, Some(Value::default()));
     }
 
-    pub(super) fn is_function(&mut self, call: Call) -> bool {
-        self.spend(self.memory.functions.len() / 8);
-        let name = self.bytes(self.memory.words[call.argv().start as usize].text);
-        call.by == Caller::Shell
-            && self.memory.functions.iter().any(|function| self.bytes(function.name) == name)
+    /// The positions of the functions with this name, latest first.
+    pub(super) fn definitions(&self, name: Span) -> impl Iterator<Item = usize> {
+        let (name, functions) = (self.bytes(name), &self.memory.functions);
+        let latest = self.memory.latest_functions.get(&Key::new(name).hash).copied();
+        std::iter::successors(latest, |&at| functions[at].earlier)
+            .filter(move |&at| self.bytes(functions[at].name) == name)
+    }
+
+    pub(super) fn is_function(&self, call: Call) -> bool {
+        let name = self.memory.words[call.argv().start as usize].text;
+        call.by == Caller::Shell && self.definitions(name).next().is_some()
     }
 
     /// Follows every definition that the command's name has had.
     pub(super) fn call_functions(&mut self, call: Call) {
         let (name, entry) = (self.memory.words[call.argv().start as usize], self.flow);
         let mut ends = Flow::DEAD;
-        for position in 0..self.memory.functions.len() {
+        for position in Vec::from_iter(self.definitions(name.text)).into_iter().rev() {
             let function = self.memory.functions[position];
-            if self.bytes(function.name) != self.bytes(name.text) {
-                continue;
-            }
             self.flow = entry;
             if function.is_running {
                 self.unreadable(Flaw::Recursion, call.source);

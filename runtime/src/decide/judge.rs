@@ -7,15 +7,12 @@ use super::{
     variables::Reach,
 };
 use crate::{
-    Decision, Effect, Exemption, Flaw, SegmentKind, Shortfall, lookup,
+    Decision, Effect, Exemption, Flaw, SegmentKind, Shortfall, aliases,
     matcher::{Allowed, Hit, HitKind, Launched, Matcher, Place, Start},
     path,
     tables::{Id, Key, Program, Role, State, SyntaxTraits, Tables},
     word::{Shape, Span, Value},
 };
-
-/// A rule can spell out this many assignments before its program.
-const MAX_SPELLED_ASSIGNMENTS: usize = 16;
 
 /// What is settled about a command before any layer sees it.
 #[derive(Clone, Copy)]
@@ -48,14 +45,17 @@ impl Walker<'_> {
         let has_path = program.key(&self.memory.tree.text).contains(b'/');
         let name = if has_path { self.name_of(program) } else { program };
         let is_harmful = |&position: &usize| {
-            let (name, _) =
+            let (name, value) =
                 self.split_assignment(self.memory.words[call.words.start as usize + position]);
-            !self.is_harmless(self.bytes(name), Reach::Exported)
+            !self.is_harmless(self.bytes(name), value, Reach::Exported)
         };
         let harmful = (call.spelled..call.assignments).find(is_harmful);
         let subject = Subject { call, name, has_path, harmful };
         if self.context.traces.is_some() {
             self.route(&subject);
+        }
+        if self.context.is_guarded {
+            self.check_self_approval(&subject);
         }
         let mut segment = self.segment(SegmentKind::Command, call.source, call.words);
         let (mut opinion, launches) = (Opinion::default(), self.memory.launches.len());
@@ -134,15 +134,35 @@ impl Walker<'_> {
         let mut matcher = self.matcher(layer, argv, folders);
         let program =
             tables.get(tables.find(tables.root.programs, &subject.name.key(matcher.text)));
-        matcher.begin(program.syntax);
-        let may_act = matcher.plain_level(program.syntax).is_none_or(|level| {
+        // `RM` and `git.exe` are read, and restricted, as the plain names are.
+        let name = subject.name.text.of(matcher.text);
+        let plain_name = program.syntax.is_none().then(|| aliases::plain_name(name)).flatten();
+        let plain_name = plain_name.as_deref().map(Key::new);
+        let syntax = match &plain_name {
+            Some(name) => tables.get(tables.find(tables.root.programs, name)).syntax,
+            None => program.syntax,
+        };
+        matcher.begin(syntax);
+        let may_act = matcher.plain_level(syntax).is_none_or(|level| {
             let syntax = tables.get(level);
+            matcher.buffers.scan.may_be_closed = syntax.traits.has(SyntaxTraits::CLOSED);
             let may_read =
                 syntax.traits.has(SyntaxTraits::READS) || syntax.operands == Role::Undeclared;
-            may_read && tables.root.reads.is_some() || is_fed || matcher.may_have(syntax.acts)
+            may_read && tables.root.reads.is_some()
+                || tables.root.lists.is_some()
+                || is_fed
+                || matcher.may_have(syntax.acts)
         });
         if may_act {
-            folders = self.follow_arguments(layer, argv, opinion, launches, path != Some(false));
+            let is_trusted = path != Some(false) && plain_name.is_none();
+            folders = self.follow_arguments(layer, argv, opinion, launches, is_trusted);
+        }
+        if let Some(name) = &plain_name {
+            self.matcher(layer, argv, folders).walk_restrictions(
+                tables.root.restrictions,
+                name,
+                false,
+            );
         }
         let blocker = subject.harmful.map(|_| Shortfall::Variable);
         let start = Start { state: tables.root.literal, named: program.literal, blocker, path };
@@ -181,9 +201,8 @@ impl Walker<'_> {
             let is_harmless = self.queue_launches(layer, argv, folders, launches);
             opinion.is_harmless_launcher |= is_harmless && is_trusted && !unsets_harmful;
         }
-        if acts
-            || self.layers[layer].tables.root.reads.is_some()
-            || self.scope.input == Input::Script
+        let root = &self.layers[layer].tables.root;
+        if acts || root.reads.is_some() || root.lists.is_some() || self.scope.input == Input::Script
         {
             let names_file = self.check_operands(layer, argv, folders, launches);
             opinion.nibbles |= !names_file && traits.has(SyntaxTraits::NIBBLES);
@@ -266,7 +285,7 @@ impl Walker<'_> {
         allowed: &mut Allowed,
     ) {
         let (tables, call) = (&self.layers[layer].tables, subject.call);
-        for first in call.assignments.saturating_sub(MAX_SPELLED_ASSIGNMENTS)..call.assignments {
+        for first in 0..call.assignments {
             let text = &self.memory.tree.text;
             let words = call.words.take(call.assignments).skip(first).of(&self.memory.words);
             let mut state = start.state;
@@ -281,6 +300,10 @@ impl Walker<'_> {
                     .map(|text| tables.step(state, &Key::new(text)))
                     .filter(|state| state.is_some());
                 state = by_text.or(by_pattern.map(|edge| edge.target)).unwrap_or_default();
+                self.fuel = self.fuel.saturating_sub(1);
+                if state.is_none() || self.fuel == 0 {
+                    break;
+                }
             }
             if state.is_some() {
                 let blocker =
@@ -310,7 +333,7 @@ impl Walker<'_> {
                 && !self
                     .word(value)
                     .known()
-                    .is_some_and(|name| self.is_harmless(name, Reach::Local))
+                    .is_some_and(|name| self.is_harmless(name, None, Reach::Local))
             {
                 unsets_harmful = true;
             }
@@ -363,10 +386,7 @@ impl Walker<'_> {
             let value = self.memory.words[position];
             self.spend(value.text.len() / 2);
             let mut folded = Vec::new();
-            for chunk in self.bytes(value.text).utf8_chunks() {
-                folded.extend_from_slice(lookup::fold(chunk.valid()).as_bytes());
-                folded.extend_from_slice(chunk.invalid());
-            }
+            aliases::push_folded(&mut folded, self.bytes(value.text));
             let text = self.memory.tree.append(&folded);
             self.memory.words.push(Value { text, ..value });
         }

@@ -115,8 +115,9 @@ impl Walker<'_> {
             }
             Launched::ScriptFile(words) => (words, self.script_file(absolute(words))),
             Launched::WithInput(words, placeholder, appends) => {
+                let input = self.piped_word();
                 self.scope.input = Input::Unknown;
-                (words, self.with_input(absolute(words), placeholder, appends))
+                (words, self.with_input(absolute(words), placeholder, appends, input))
             }
             Launched::PerFile(words, folder) => (words, self.per_file(absolute(words), folder)),
         };
@@ -212,19 +213,40 @@ impl Walker<'_> {
         Span::new(start, self.memory.words.len())
     }
 
-    fn with_input(&mut self, words: Span, placeholder: Option<Value>, appends: bool) -> Span {
+    /// A word from standard input. The name of a file, like a wildcard's match, is no undeclared option.
+    fn piped_word(&mut self) -> Value {
+        let Input::Piped(words) = self.scope.input else { return self.anything() };
+        let prints_names = (0..self.layers.len()).any(|layer| {
+            let mut matcher = self.matcher(layer, words, Span::default());
+            let (tables, name) =
+                (matcher.tables, matcher.words.first().copied().unwrap_or_default());
+            matcher.begin(
+                tables.get(tables.find(tables.root.programs, &name.key(matcher.text))).syntax,
+            );
+            matcher.prints_names()
+        });
+        Value { shape: Shape::ANY | Shape::FILE_NAME.when(prints_names), ..self.anything() }
+    }
+
+    fn with_input(
+        &mut self,
+        words: Span,
+        placeholder: Option<Value>,
+        appends: bool,
+        input: Value,
+    ) -> Span {
         let start = self.memory.words.len();
         match placeholder {
             Some(mark) if mark.is_literal() => {
                 let mark =
                     if mark.text.is_empty() { self.constant(14..16, Shape::NONE) } else { mark };
-                self.replace_all(words, mark.text, self.anything());
+                self.replace_all(words, mark.text, input);
             }
             Some(_) => self.memory.words.push(self.anything()),
             None => self.memory.words.extend_from_within(words.range()),
         }
         if appends {
-            self.memory.words.push(Value { shape: Shape::ANY | Shape::MANY, ..self.anything() });
+            self.memory.words.push(Value { shape: input.shape | Shape::MANY, ..input });
         }
         Span::new(start, self.memory.words.len())
     }

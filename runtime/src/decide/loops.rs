@@ -7,6 +7,13 @@ use crate::{
     word::{Shape, Span, Value},
 };
 
+/// How many bytes of loop bodies are followed once for each item. After that, one pass stands for
+/// all the items of a loop.
+pub(super) const MAX_UNROLLED_BYTES: usize = 8 << 20;
+const MAX_UNROLLED_FOR_NUMBERS: usize = 64 << 10;
+const BYTES_PER_PASS: usize = 64;
+const FUEL_PER_UNROLLED_BYTE: usize = 8;
+
 impl Walker<'_> {
     /// Runs `step`, and gives the flows at the `break`, `continue` and `return` in it.
     pub(super) fn catching_jumps(&mut self, step: impl FnOnce(&mut Self)) -> Flow {
@@ -122,10 +129,13 @@ impl Walker<'_> {
     fn items(&mut self, variable: Span, base: usize, body: usize) {
         let source = self.memory.tree.node(body).source;
         let count = self.memory.stack.len() - base;
-        if let Some(left) =
-            self.unrolling.checked_sub(count.saturating_sub(1).saturating_mul(source.len()))
-        {
-            self.unrolling = left;
+        let cost = count.saturating_sub(1).saturating_mul(source.len() + BYTES_PER_PASS);
+        // Numbers lose little by being taken together, so they get a small share of the budget.
+        let are_numbers = self.memory.stack[base..].iter().all(|&item| self.word(item).is_number());
+        let reserved = if are_numbers { MAX_UNROLLED_BYTES - MAX_UNROLLED_FOR_NUMBERS } else { 0 };
+        if cost == 0 || self.unrolling.saturating_sub(reserved) >= cost {
+            self.unrolling -= cost;
+            self.fuel += if self.fuel > 0 { FUEL_PER_UNROLLED_BYTE * cost } else { 0 };
         } else {
             let mut all = Some(self.memory.stack[base]);
             for position in base + 1..base + count {

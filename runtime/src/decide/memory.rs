@@ -2,6 +2,7 @@
 
 use std::{
     cell::Cell,
+    collections::{HashMap, HashSet},
     ops::{Deref, DerefMut},
     sync::LazyLock,
 };
@@ -16,7 +17,7 @@ use super::{
 use crate::{
     matcher::{Buffers, FileUse, Hit, paths::PathMatcher},
     shell::Tree,
-    word::{Span, Value},
+    word::Value,
 };
 
 /// Buffers that grew past this many bytes of text, or words, are freed rather than kept.
@@ -40,7 +41,10 @@ pub(crate) struct Memory {
     pub(super) uses: Vec<FileUse>,
     pub(super) flows: Flows,
     pub(super) functions: Vec<Function>,
-    pub(super) frozen: Vec<Span>,
+    /// By the hash of a name, the position of the last function with that.
+    pub(super) latest_functions: HashMap<u32, usize>,
+    /// The hashes of the names of read-only variables.
+    pub(super) frozen: HashSet<u32>,
     pub(super) traps: Vec<Trap>,
     pub(super) path: Vec<u8>,
     pub(super) buffers: Buffers,
@@ -61,6 +65,7 @@ impl Memory {
         self.pieces.clear();
         self.launches.clear();
         self.functions.clear();
+        self.latest_functions.clear();
         self.traps.clear();
         self.frozen.clear();
     }

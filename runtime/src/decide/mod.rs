@@ -5,6 +5,7 @@
 //! in [`walk`], words in [`expand`], a single command in [`command`], and so on.
 
 mod arithmetic;
+mod bindings;
 mod braces;
 mod builtins;
 mod command;
@@ -27,14 +28,14 @@ mod variables;
 mod walk;
 
 pub(crate) use memory::{Lease, Memory};
-pub(crate) use segment::SegmentRecord;
 pub use segment::{Exemption, SegmentKind};
+pub(crate) use segment::{Intrusion, SegmentRecord};
 pub(crate) use trace::{Route, Touch};
 
 use std::path::Path;
 
 use crate::{
-    Access, Context, Decision, Effect, Flaw, MAX_DEPTH, MAX_SCRIPT_LEN, Policy,
+    Access, Context, Decision, Effect, Flaw, MAX_DEPTH, MAX_SCRIPT_LEN, Policy, Shell,
     matcher::{HitKind, Presence},
     shell::Dialect,
     tables::RuleTraits,
@@ -58,6 +59,8 @@ enum Input {
     Host,
     /// A pipe or a file.
     Unknown,
+    /// A pipe from the command with these words.
+    Piped(Span),
     /// The rest of the script that the shell is reading.
     Script,
     /// A here-document or here-string.
@@ -94,7 +97,7 @@ struct Lasting {
     /// `**` reaches any depth.
     globstar: bool,
     /// How many variables are read-only.
-    frozen: u8,
+    frozen: u32,
     /// Standard output or error may be a file opened for reading.
     outputs_moved: bool,
 }
@@ -115,8 +118,8 @@ struct Walker<'a> {
     fuel: usize,
     /// How many more bytes of loop bodies may be followed once per item.
     unrolling: usize,
-    /// Whether the segment being judged writes something protected.
-    intrusion: Presence,
+    /// What the segment being judged does that no rule can allow.
+    intrusion: Option<(Presence, Intrusion)>,
 }
 
 /// What a walk leaves behind.
@@ -126,7 +129,37 @@ pub(crate) struct Outcome {
     pub decision: Decision,
 }
 
+#[inline]
 pub(crate) fn script(layers: &[Policy], script: &str, context: &Context) -> Outcome {
+    match context.shell {
+        Shell::Bash => script_for(Dialect::Bash, layers, script, context),
+        Shell::Zsh => stricter_reading(layers, script, context),
+    }
+}
+
+fn stricter_reading(layers: &[Policy], script: &str, context: &Context) -> Outcome {
+    let strictness = |outcome: &Outcome| {
+        let mut deciding =
+            outcome.memory.segments.iter().filter(|it| it.decision == outcome.decision);
+        (outcome.decision, deciding.any(|segment| segment.human_only))
+    };
+    let zsh = script_for(Dialect::Zsh, layers, script, context);
+    // Only with variables and functions can bash do what the reading for zsh does not cover.
+    if zsh.decision == Decision::Allow && zsh.memory.functions.is_empty() && !script.contains('$') {
+        return zsh;
+    }
+    let for_zsh = strictness(&zsh);
+    // Its buffers serve the next reading.
+    drop(zsh);
+    let bash = script_for(Dialect::Bash, layers, script, context);
+    if strictness(&bash) >= for_zsh {
+        bash
+    } else {
+        script_for(Dialect::Zsh, layers, script, context)
+    }
+}
+
+fn script_for(dialect: Dialect, layers: &[Policy], script: &str, context: &Context) -> Outcome {
     let mut memory = Lease::take();
     let is_too_long = script.len() > MAX_SCRIPT_LEN;
     let kept = if is_too_long { &script[..script.floor_char_boundary(256)] } else { script };
@@ -140,6 +173,7 @@ pub(crate) fn script(layers: &[Policy], script: &str, context: &Context) -> Outc
             walker.unreadable(Flaw::Ambiguous, source.skip(len));
             source.take(len)
         });
+        walker.scope.dialect = dialect;
         walker.script(readable);
     })
 }
@@ -224,8 +258,8 @@ fn run(
         aborts: Flow::DEAD,
         depth: 0,
         fuel: BASE_FUEL + FUEL_PER_BYTE * source.len(),
-        unrolling: 16 << 10,
-        intrusion: Presence::Absent,
+        unrolling: loops::MAX_UNROLLED_BYTES,
+        intrusion: None,
     };
     start(&mut walker, source);
     walker.deferred_code();
@@ -307,7 +341,7 @@ impl Walker<'_> {
             source: self.locate(source),
             decision: Decision::Unmatched,
             human_only: false,
-            intrudes: false,
+            intrusion: None,
             effect: Effect::Run,
             exemption: None,
             words,
@@ -341,11 +375,10 @@ impl Walker<'_> {
         if !segment.written.is_empty() {
             segment.effect = segment.effect.max(Effect::Write);
         }
-        if self.intrusion != Presence::Absent {
-            let is_certain =
-                std::mem::replace(&mut self.intrusion, Presence::Absent) == Presence::Certain;
+        if let Some((presence, intrusion)) = self.intrusion.take() {
+            let is_certain = presence == Presence::Certain;
             segment.decision = if is_certain { Decision::Forbidden } else { Decision::Prompt };
-            (segment.human_only, segment.intrudes) = (true, true);
+            (segment.human_only, segment.intrusion) = (true, Some(intrusion));
         }
         for hit in segment.hits.of(&memory.hits) {
             let rule = self.layers[hit.layer as usize].tables.get(hit.rule);

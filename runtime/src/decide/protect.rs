@@ -1,20 +1,45 @@
-//! Writes to what the context protects, which no rule can allow.
+//! What no rule can allow: writes to what the context protects, and an agent's own approvals.
 
-use super::{Walker, files::Use};
-use crate::{Access, matcher::Presence, path, word::Word};
+use super::{Walker, files::Use, judge::Subject, segment::Intrusion};
+use crate::{Access, aliases, matcher::Presence, path, word::Word};
+
+/// The commands of execgate that change what it lets through.
+const USERS_COMMANDS: [&[u8]; 4] = [b"approve", b"trust", b"install", b"uninstall"];
 
 impl Walker<'_> {
+    pub(super) fn intrude(&mut self, intrusion: Intrusion, presence: Presence) {
+        self.intrusion =
+            self.intrusion.max((presence > Presence::Absent).then_some((presence, intrusion)));
+    }
+
+    /// The agent is told the code for `execgate approve`, so no policy may let it run that.
+    #[inline]
+    pub(super) fn check_self_approval(&mut self, subject: &Subject) {
+        let name = self.bytes(subject.name.text);
+        if !name.get(..8).is_some_and(|start| start.eq_ignore_ascii_case(b"execgate"))
+            || aliases::plain_name(name).as_deref().unwrap_or(name) != b"execgate"
+        {
+            return;
+        }
+        let mut arguments = subject.call.argv().skip(1).of(&self.memory.words).iter();
+        let command = arguments.find(|&&word| !self.word(word).is(b"--"));
+        if command.is_some_and(|&word| USERS_COMMANDS.iter().any(|own| self.word(word).may_be(own)))
+        {
+            self.intrude(Intrusion::SelfApproval, Presence::Certain);
+        }
+    }
+
     /// Notes whether `file`, whose normalised path is in `memory.path`, writes something protected.
     #[inline]
     pub(super) fn check_protection(&mut self, file: Use) {
         let context = self.context;
-        if file.access == Access::Read || context.protected.is_empty() && !context.protects_git {
+        if file.access != Access::Write || !context.protects_anything() {
             return;
         }
         let written = Word { bytes: &self.memory.path, shape: file.value.shape };
         let names = || path::components(written.bytes).map(|name| written.part(name));
-        let in_git = names().map(|name| fit(name, b".git")).filter(|_| context.protects_git);
-        let in_protected = context.protected.iter().map(|protected| {
+        let in_git = names().map(|name| fit(name, b".git")).filter(|_| context.is_guarded);
+        let in_protected = context.protected_paths().iter().map(|protected| {
             let mut names = names();
             // A folder that is written as a whole may take what is inside it along.
             let beyond = if file.recursive { Presence::Possible } else { Presence::Absent };
@@ -24,7 +49,7 @@ impl Walker<'_> {
         });
         let found = in_git.chain(in_protected).max().unwrap_or(Presence::Absent);
         let most = if file.is_declared { Presence::Certain } else { Presence::Possible };
-        self.intrusion = self.intrusion.max(found.min(most));
+        self.intrude(Intrusion::Write, found.min(most));
     }
 }
 

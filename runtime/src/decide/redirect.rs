@@ -130,7 +130,7 @@ impl Walker<'_> {
         }
         segment.effect = match access {
             _ if may_connect => Effect::Run,
-            Access::Read => Effect::Read,
+            Access::List | Access::Read => Effect::Read,
             Access::Write => Effect::Write,
         };
         self.add(segment);

@@ -35,14 +35,22 @@ pub enum Exemption {
     Local,
 }
 
+/// What a segment does, or may do, that no rule can allow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Intrusion {
+    /// It writes something protected.
+    Write,
+    /// It has execgate itself let more through.
+    SelfApproval,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct SegmentRecord {
     pub kind: SegmentKind,
     pub source: Span,
     pub decision: Decision,
     pub human_only: bool,
-    /// It writes, or may write, something protected.
-    pub intrudes: bool,
+    pub intrusion: Option<Intrusion>,
     pub effect: Effect,
     pub exemption: Option<Exemption>,
     pub words: Span,

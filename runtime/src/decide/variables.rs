@@ -10,9 +10,6 @@ use crate::{
     word::{Shape, Span, Value},
 };
 
-/// With more read-only variables than this, none is followed.
-const MAX_FROZEN: usize = 64;
-
 /// Who can see a variable that is set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Reach {
@@ -169,11 +166,18 @@ impl Walker<'_> {
     }
 
     /// Whether setting `name` leaves every allow meaning what it says.
-    pub(super) fn is_harmless(&self, name: &[u8], reach: Reach) -> bool {
-        let mut tables = self.layers.iter().map(|policy| &policy.tables);
-        !tables.clone().any(|tables| tables.set_contains(tables.root.harmful_variables, name))
-            && (reach == Reach::Local
-                || tables.any(|tables| tables.set_contains(tables.root.harmless_variables, name)))
+    pub(super) fn is_harmless(&self, name: &[u8], value: Option<Value>, reach: Reach) -> bool {
+        let all = || self.layers.iter().map(|policy| &policy.tables);
+        if all().any(|tables| tables.set_contains(tables.root.harmful_variables, name)) {
+            return false;
+        }
+        let (key, value) = (Key::new(name), self.word(value.unwrap_or(self.anything())));
+        let listed = all().map(|tables| (tables, tables.step(tables.root.harmless_values, &key)));
+        let mut listed = listed.filter(|(_, values)| values.is_some()).peekable();
+        // One that is harmless for some values only may be exported already.
+        reach == Reach::Local && listed.peek().is_none()
+            || listed.any(|(tables, values)| tables.set_must_contain(values, value))
+            || all().any(|tables| tables.set_contains(tables.root.harmless_variables, name))
     }
 
     /// Sets a variable, to an unknown value if `None`. Unless it is harmless, that is a segment
@@ -187,7 +191,7 @@ impl Walker<'_> {
     ) -> bool {
         self.change_variable(name, value, source);
         self.bind(Namespace::Variable, name, value);
-        let is_harmless = self.is_harmless(self.bytes(name), reach);
+        let is_harmless = self.is_harmless(self.bytes(name), value, reach);
         if !is_harmless {
             let segment = self.segment_for(SegmentKind::Variable, source, Value::literal(name));
             self.add(segment);
@@ -200,7 +204,8 @@ impl Walker<'_> {
         let text = self.bytes(name);
         let (is_home, is_separator) = (text == b"HOME", text == b"IFS");
         // The assignment fails, and takes the rest of its line with it.
-        let is_frozen = self.memory.frozen.iter().any(|&frozen| self.bytes(frozen) == text);
+        let is_frozen =
+            self.lasting.frozen > 0 && self.memory.frozen.contains(&Key::new(text).hash);
         let value = value.unwrap_or(self.anything());
         match special(text, self.scope.dialect) {
             Some(Special::Integer | Special::Number) => {
@@ -223,11 +228,8 @@ impl Walker<'_> {
 
     /// Makes a variable read-only from here on.
     pub(super) fn freeze(&mut self, name: Span) {
-        self.lasting.variables_unknown |= self.memory.frozen.len() == MAX_FROZEN;
-        if !self.lasting.variables_unknown {
-            self.memory.frozen.push(name);
-            self.lasting.frozen = self.memory.frozen.len() as u8;
-        }
+        self.memory.frozen.insert(Key::new(self.bytes(name)).hash);
+        self.lasting.frozen = self.memory.frozen.len() as u32;
     }
 
     /// The variable that a builtin's argument names. A subscript in it is evaluated.

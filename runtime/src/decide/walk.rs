@@ -109,9 +109,16 @@ impl Walker<'_> {
         loop {
             let (command, join) = (*next, self.memory.tree.nodes[*next].join);
             *next = self.memory.tree.after(command);
+            let first = self.memory.segments.len();
             let mut failed = self.command(command);
             if join == Join::Pipe && *next < end {
-                (self.flow, self.scope.input, is_piped) = (entry, Input::Unknown, true);
+                let piped = match &self.memory.segments[first..] {
+                    [only] if self.memory.tree.nodes[command].kind == Kind::Simple => {
+                        Input::Piped(only.words)
+                    }
+                    _ => Input::Unknown,
+                };
+                (self.flow, self.scope.input, is_piped) = (entry, piped, true);
                 continue;
             }
             self.scope.input = input;

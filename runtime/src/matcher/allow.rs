@@ -35,7 +35,7 @@ pub(super) struct Thread {
     passed: u64,
     passed_folder: bool,
     /// What is wrong already, so that any allow further on is only a near miss, and at which word.
-    blocker: Option<(Shortfall, u8)>,
+    blocker: Option<(Shortfall, u32)>,
 }
 
 /// What the allows of one command amount to.
@@ -123,19 +123,21 @@ impl Matcher<'_> {
             self.pass_over_option(thread);
         }
         thread.next += 1;
-        let threads = &mut self.buffers.allow_threads;
+        let mut take = |edge: PatternEdge| {
+            let is_option = tables.takes_option_by_wildcard(edge.pattern, word);
+            let blocker = is_option.then_some((Shortfall::OptionForWildcard, thread.next - 1));
+            let blocker = thread.blocker.or(blocker);
+            self.buffers.allow_threads.push(Thread { state: edge.target, blocker, ..thread });
+        };
         if value.is_literal() {
             if state.branches.is_some() {
-                tables.follow_patterns(state.branches, word.bytes, |state| {
-                    threads.push(Thread { state, ..thread })
-                });
+                tables.matching_edges(state.branches, word.bytes, take);
             }
             return tables.find(state.edges, &value.key(self.text));
         }
         let fits =
             |edge: &PatternEdge| !value.is_many() && tables.pattern_must_match(edge.pattern, word);
-        let edges = tables.iter(tables.get(state.branches).patterns).filter(fits);
-        threads.extend(edges.map(|edge| Thread { state: edge.target, ..thread }));
+        tables.iter(tables.get(state.branches).patterns).filter(fits).for_each(&mut take);
         Id::NONE
     }
 
@@ -176,7 +178,7 @@ impl Matcher<'_> {
         }
         thread.passed |= (word..end).fold(0, |bits, word| bits | 1 << word);
         thread.blocker =
-            thread.blocker.or((!is_harmless).then_some((Shortfall::GlobalOption, word as u8)));
+            thread.blocker.or((!is_harmless).then_some((Shortfall::GlobalOption, word as u32)));
         self.buffers.allow_threads.push(Thread { next: end as u32, ..thread });
     }
 
@@ -202,7 +204,7 @@ impl Matcher<'_> {
         }
         let effect = rule.traits.has(RuleTraits::EFFECT_DECLARED).then_some(rule.effect);
         let shortfall = if let Some((shortfall, word)) = thread.blocker {
-            Some((shortfall, Some(usize::from(word))))
+            Some((shortfall, Some(word as usize)))
         } else if effect > Some(Effect::Read) && !self.in_workspace() {
             Some((Shortfall::OutsideWorkspace, None))
         } else if accept.conditions.is_some() {
@@ -210,6 +212,12 @@ impl Matcher<'_> {
         } else {
             None
         };
+        let shortfall = shortfall.or_else(|| {
+            let may_be_closed = self.buffers.scan.may_be_closed;
+            let word =
+                may_be_closed.then(|| self.undeclared_option(accept.conditions, later))??;
+            Some((Shortfall::UndeclaredOption, Some(word)))
+        });
         if let Some((shortfall, word)) = shortfall {
             allowed.miss = Some((accept.rule, shortfall, word));
             return;

@@ -7,7 +7,11 @@ use super::{
 };
 use crate::{
     Shortfall,
-    tables::{Accept, Conditions, Id, Item, ItemTraits, List, OptionForm, OptionTraits, Runs},
+    tables::{
+        Accept, Conditions, Id, Item, ItemTraits, List, OptionForm, OptionTraits, Runs,
+        SyntaxTraits,
+    },
+    word::Shape,
 };
 
 impl Matcher<'_> {
@@ -44,9 +48,11 @@ impl Matcher<'_> {
         }
         if conditions.only.is_some() {
             let mut words = later.from..self.words.len();
-            if let Some(word) =
-                words.find(|&word| !self.tables.set_must_contain(conditions.only, self.word(word)))
-            {
+            let is_unlisted = |&word: &usize| {
+                !self.tables.set_admits(conditions.only, self.word(word))
+                    && !self.is_listed_with_value(conditions.only, word)
+            };
+            if let Some(word) = words.find(is_unlisted) {
                 return Some((Shortfall::NotListed, Some(word)));
             }
         }
@@ -130,7 +136,7 @@ impl Matcher<'_> {
         later: Later,
     ) -> (Presence, Option<usize>) {
         self.scan_all();
-        let conditions = self.tables.get(id);
+        let (tables, conditions) = (self.tables, self.tables.get(id));
         let mut weakest = (Presence::Certain, None);
         let (mut unknown_option, mut unknown_operand) = (None, None);
         for item in self.tables.iter(conditions.required) {
@@ -157,14 +163,83 @@ impl Matcher<'_> {
                 return (Presence::Absent, None);
             }
         }
-        if self
-            .tables
-            .iter(conditions.excepted)
-            .any(|item| self.sight(item, later).0 == Presence::Certain)
+        let has_excepted_option =
+            |item: Item| self.sight(Item { words: Id::NONE, ..item }, later).0 == Presence::Certain;
+        if tables.iter(conditions.excepted).any(has_excepted_option)
+            || self.has_excepted_operand(conditions, later)
         {
             return (Presence::Absent, None);
         }
         (weakest.0.min(self.restriction_fits(conditions, later)), weakest.1)
+    }
+
+    /// A word that a restriction excepts counts in its place, as the next operand: `helm list` is
+    /// not `helm uninstall list`. Files have no such order, so all of them must be excepted.
+    fn has_excepted_operand(&mut self, conditions: Conditions, later: Later) -> bool {
+        let (tables, are_files) = (self.tables, self.buffers.scan.syntax.operands.is_file());
+        if tables.iter(conditions.excepted).all(|item| item.words.is_none()) {
+            return false;
+        }
+        let mut is_excepted = false;
+        for index in 0..self.buffers.scan.arguments.len() {
+            let argument = self.buffers.scan.arguments[index];
+            if !matches!(argument.kind, Kind::Operand | Kind::Wild)
+                || (argument.word as usize) < later.from
+            {
+                continue;
+            }
+            let mut among =
+                |items| tables.iter(items).map(|item| self.as_word(&argument, item)).max();
+            if among(conditions.excepted) == Some(Presence::Certain) {
+                is_excepted = true;
+                if !are_files {
+                    break;
+                }
+            } else if among(conditions.required) < Some(Presence::Recognised) {
+                return false;
+            }
+        }
+        is_excepted
+    }
+
+    /// The first later word that is, or may be, an option that neither the prelude nor the rule
+    /// knows, of a program with options that write, run or read files.
+    #[inline(never)]
+    pub(super) fn undeclared_option(&mut self, id: Id<Conditions>, later: Later) -> Option<usize> {
+        let (tables, conditions) = (self.tables, self.tables.get(id));
+        let has_dash = (later.from..self.words.len()).any(|at| self.word(at).may_start_with(b'-'));
+        if conditions.only.is_some() || !has_dash {
+            return None;
+        }
+        self.scan_all();
+        let (mut next, mut from) = (0, later.from);
+        // Each word that the rule spells passes one item, so this looks at the items few times.
+        loop {
+            let arguments = self.buffers.scan.arguments.get(next..)?;
+            let is_later = |argument: &Argument| argument.word as usize >= from;
+            let found = arguments.iter().position(|it| is_later(it) && self.is_undeclared(it))?;
+            let word = arguments[found].word as usize;
+            let mut required = tables.iter(conditions.required);
+            if !required.any(|item| self.sight(item, later) == (Presence::Certain, word)) {
+                return Some(word);
+            }
+            (next, from) = (next + found + 1, word + 1);
+        }
+    }
+
+    fn is_undeclared(&self, argument: &Argument) -> bool {
+        let (syntax, word) = (self.tables.get(argument.level), self.word(argument.word as usize));
+        syntax.traits.has(SyntaxTraits::CLOSED)
+            && match (argument.kind, argument.name.of(self.text)) {
+                // A wildcard stands for files, which are judged as such.
+                (Kind::Wild, _) => {
+                    word.shape.has(Shape::ANY)
+                        && !word.shape.has(Shape::FRAGMENT | Shape::FILE_NAME)
+                        || word.prefix().starts_with(b"-")
+                }
+                (Kind::Operand | Kind::Value, _) | (_, b"--" | [b'0'..=b'9']) => false,
+                _ => argument.spec.is_none(),
+            }
     }
 
     /// How far `only` and `max_operands` hold for a restriction.
@@ -203,7 +278,9 @@ impl Matcher<'_> {
             .sum();
         for index in later.from..self.words.len() {
             let word = self.word(index);
-            if self.tables.set_must_contain(conditions.only, word) {
+            if self.tables.set_must_contain(conditions.only, word)
+                || self.is_listed_with_value(conditions.only, index)
+            {
             } else if spare > 0 && self.spells_pattern(conditions, index, later) {
                 spare -= 1;
             } else if self.words[index].is_many()

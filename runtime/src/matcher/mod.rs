@@ -9,6 +9,7 @@ mod launch;
 mod operands;
 pub(crate) mod paths;
 mod presence;
+mod respell;
 mod restrict;
 mod scan;
 
@@ -47,6 +48,10 @@ pub enum Shortfall {
     TooManyOperands,
     /// The rule has a `write` or `run` effect, and the working folder is not in the workspace.
     OutsideWorkspace,
+    /// An option stands where the rule has a wildcard.
+    OptionForWildcard,
+    /// The program has options that write, run or read files, and this one is not declared.
+    UndeclaredOption,
 }
 
 /// A rule that bears on a command or a path.
@@ -75,7 +80,7 @@ pub(crate) struct Buffers {
     allow_threads: Vec<allow::Thread>,
     restrict_threads: Vec<restrict::Thread>,
     candidates: Vec<Accept>,
-    forms: [Vec<u8>; 2],
+    forms: [Vec<u8>; 3],
 }
 
 /// The folders that operands are relative to.

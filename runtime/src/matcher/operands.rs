@@ -26,18 +26,20 @@ impl Matcher<'_> {
             let role = self.tables.get(argument.spec).value;
             argument
                 .value
-                .filter(|_| role > Role::Text && argument.kind == Kind::Option)
+                .filter(|_| role.is_about_launching() && argument.kind == Kind::Option)
                 .map(|value| (role, value))
         })
     }
 
     /// Adds the files named in a fully scanned command. Tells whether any operand is one.
-    pub fn files(&self, uses: &mut Vec<FileUse>) -> bool {
+    /// `here` names the working folder.
+    pub fn files(&self, here: Value, uses: &mut Vec<FileUse>) -> bool {
         let scan = &self.buffers.scan;
         let (syntax, seen) = (scan.syntax, scan.seen);
         let deepen = |role| match role {
             Role::Read if seen.has(OptionTraits::RECURSIVE) => Role::ReadTree,
             Role::Write if seen.has(OptionTraits::RECURSIVE) => Role::WriteTree,
+            Role::List if seen.has(OptionTraits::RECURSIVE) => Role::ListTree,
             role => role,
         };
         let mut target = None;
@@ -48,8 +50,8 @@ impl Matcher<'_> {
             let is_unknown_long = argument.spec.is_none()
                 && argument.marks.has(Marks::ATTACHED)
                 && !argument.marks.has(Marks::LETTER);
-            if spec.value > Role::Text && spec.value < Role::Folder
-                || is_unknown_long && syntax.operands != Role::Text
+            if spec.value.is_file()
+                || is_unknown_long && syntax.operands != Role::Text && !syntax.operands.is_listed()
             {
                 let is_created =
                     spec.traits.has(OptionTraits::ARCHIVE) && seen.has(OptionTraits::CREATES);
@@ -129,7 +131,23 @@ impl Matcher<'_> {
                 }
             }
         }
+        if !names_file && syntax.operands.is_listed() {
+            uses.push(FileUse { value: here, role: deepen(syntax.operands), source: None });
+        }
         names_file
+    }
+
+    /// Whether all that the command prints is the names of files.
+    pub fn prints_names(&mut self) -> bool {
+        self.scan_all();
+        let scan = &self.buffers.scan;
+        let is_known = |argument: &Argument| match argument.kind {
+            Kind::Option => argument.spec.is_some() || argument.name.of(self.text) == b"--",
+            kind => kind != Kind::Wild,
+        };
+        scan.syntax.traits.has(SyntaxTraits::PRINTS_NAMES)
+            && !scan.seen.has(OptionTraits::PRINTS)
+            && scan.arguments.iter().all(is_known)
     }
 
     /// Whether the command writes files of unknown names into the working folder.

@@ -2,6 +2,7 @@
 
 use super::Presence;
 use crate::{
+    aliases,
     context::Anchors,
     path,
     tables::{Accept, Branches, Conditions, Id, Key, List, PathRoots, RuleRecord, State, Tables},
@@ -17,6 +18,8 @@ struct Thread {
     /// The state follows `**`, so the thread outlives any component.
     loops: bool,
     presence: Presence,
+    /// It has come by another spelling of the path, which only a restriction holds for.
+    is_alias: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -34,6 +37,7 @@ struct Found {
 pub(crate) struct PathMatcher {
     threads: Vec<Thread>,
     found: Vec<Found>,
+    folded: Vec<u8>,
 }
 
 /// A normalised absolute path, and whether what lies inside it is meant too.
@@ -41,6 +45,8 @@ pub(crate) struct PathMatcher {
 pub(crate) struct Target<'a> {
     pub path: Word<'a>,
     pub recursive: bool,
+    /// It is only another spelling of the path that is meant.
+    pub is_alias: bool,
 }
 
 impl PathMatcher {
@@ -54,24 +60,17 @@ impl PathMatcher {
         mut visit: impl FnMut(Id<RuleRecord>, Presence),
     ) {
         self.found.clear();
-        let mut is_complete = self.walk(tables, roots.root, b"", target);
-        match &anchors.home {
-            Some(home) => is_complete &= self.walk(tables, roots.home, home, target),
-            None => is_complete &= roots.home.is_none(),
+        let mut is_complete = true;
+        if let Some(alias) = aliases::without_mount(target.path.bytes) {
+            let alias = Target { path: target.path.part(alias), is_alias: true, ..target };
+            is_complete &= self.walk_fixed(tables, roots, anchors, alias);
+            is_complete &= self.walk(tables, roots.workspace, &anchors.workspace, alias);
         }
-        for root in anchors.roots.iter().filter(|root| anchors.can_be_workspace(root)) {
-            is_complete &= self.walk(tables, roots.workspace, root, target);
-        }
+        is_complete &= self.walk_fixed(tables, roots, anchors, target);
         let first_in_workspace = self.found.len();
         is_complete &= self.walk(tables, roots.workspace, &anchors.workspace, target);
         if !is_complete {
-            Self::rules_by_name(
-                tables,
-                roots,
-                target.path.part(path::basename(target.path.bytes)),
-                target.recursive,
-                &mut visit,
-            );
+            Self::rules_by_name(tables, roots, target.path, true, &mut visit);
         }
         if self.found.is_empty() {
             return;
@@ -105,6 +104,26 @@ impl PathMatcher {
         }
     }
 
+    /// Walks the tries for the root, for home, and for the further roots.
+    #[inline]
+    fn walk_fixed(
+        &mut self,
+        tables: &Tables,
+        roots: PathRoots,
+        anchors: &Anchors,
+        target: Target<'_>,
+    ) -> bool {
+        let mut is_complete = self.walk(tables, roots.root, b"", target);
+        match &anchors.home {
+            Some(home) => is_complete &= self.walk(tables, roots.home, home, target),
+            None => is_complete &= roots.home.is_none(),
+        }
+        for root in anchors.roots.iter().filter(|root| anchors.can_be_workspace(root)) {
+            is_complete &= self.walk(tables, roots.workspace, root, target);
+        }
+        is_complete
+    }
+
     /// Visits the restrictions that a file of this name, in an unknown folder, may fall under.
     pub fn rules_by_name(
         tables: &Tables,
@@ -119,6 +138,13 @@ impl PathMatcher {
                 visit(rule, Presence::Possible);
             }
         };
+        if !recursive && aliases::has_case(name.bytes) {
+            let mut folded = Vec::new();
+            aliases::push_folded(&mut folded, name.bytes);
+            if !tables.follow_possible(roots.names, name.part(&folded), u32::MAX, &mut guess) {
+                guess(roots.names);
+            }
+        }
         if name.is_literal() && !recursive {
             tables.follow(roots.names, &Key::new(name.bytes), guess);
         } else if recursive
@@ -140,8 +166,13 @@ impl PathMatcher {
             return true;
         }
         let Some((rest, presence)) = Self::pass(anchor, target) else { return true };
+        let known = target.path.prefix();
+        let is_alias = target.is_alias
+            || presence == Presence::Certain
+                && !known.starts_with(anchor)
+                && !anchor.starts_with(known);
         self.threads.clear();
-        self.reach(tables, root, presence);
+        self.reach(tables, Thread { state: root, loops: false, presence, is_alias });
         let Some(rest) = rest else {
             // The whole anchor lies inside the target.
             self.collect(tables, true, true);
@@ -156,24 +187,10 @@ impl PathMatcher {
             let key = Key::within(tail, path::first_len(tail));
             let word = target.path.part(key.bytes);
             rest = &tail[key.bytes.len()..];
-            for position in 0..waiting {
-                let thread = self.threads[position];
-                if word.is_literal() {
-                    tables.follow(thread.state, &key, |state| {
-                        self.reach(tables, state, thread.presence)
-                    });
-                    continue;
-                }
-                for edge in tables.iter(tables.get(tables.get(thread.state).branches).patterns) {
-                    if tables.pattern_must_match(edge.pattern, word) {
-                        self.reach(tables, edge.target, thread.presence);
-                    }
-                }
-                if !tables.follow_possible(thread.state, word, MAX_THREADS as u32, |state| {
-                    self.reach(tables, state, Presence::Possible)
-                }) {
-                    return false;
-                }
+            if !self.step(tables, waiting, word, &key, false)
+                || aliases::has_case(word.bytes) && !self.step_folded(tables, waiting, word)
+            {
+                return false;
             }
             if self.threads.len() == 1 && self.threads[0].loops {
                 continue;
@@ -193,14 +210,59 @@ impl PathMatcher {
         true
     }
 
+    /// Moves the first `waiting` threads over one component. Tells whether every way was followed.
+    #[inline(always)]
+    fn step(
+        &mut self,
+        tables: &Tables,
+        waiting: usize,
+        word: Word<'_>,
+        key: &Key<'_>,
+        is_alias: bool,
+    ) -> bool {
+        for position in 0..waiting {
+            let mut thread = self.threads[position];
+            thread.is_alias |= is_alias;
+            if word.is_literal() {
+                tables.follow(thread.state, key, |state| {
+                    self.reach(tables, Thread { state, ..thread })
+                });
+                continue;
+            }
+            for edge in tables.iter(tables.get(tables.get(thread.state).branches).patterns) {
+                if tables.pattern_must_match(edge.pattern, word) {
+                    self.reach(tables, Thread { state: edge.target, ..thread });
+                }
+            }
+            if !tables.follow_possible(thread.state, word, MAX_THREADS as u32, |state| {
+                self.reach(tables, Thread { state, presence: Presence::Possible, ..thread })
+            }) {
+                return false;
+            }
+        }
+        true
+    }
+
+    #[inline(never)]
+    fn step_folded(&mut self, tables: &Tables, waiting: usize, word: Word<'_>) -> bool {
+        let mut folded = std::mem::take(&mut self.folded);
+        folded.clear();
+        aliases::push_folded(&mut folded, word.bytes);
+        let is_complete = self.step(tables, waiting, word.part(&folded), &Key::new(&folded), true);
+        self.folded = folded;
+        is_complete
+    }
+
     /// What is left of the target after `anchor`: nothing at all if it holds the anchor instead.
     fn pass<'a>(anchor: &[u8], target: Target<'a>) -> Option<(Option<&'a [u8]>, Presence)> {
         let bytes = target.path.bytes;
-        if let Some(rest) = path::within(bytes, anchor) {
+        if let Some(rest) =
+            path::within(bytes, anchor).or_else(|| path::within_any_case(bytes, anchor))
+        {
             return Some((Some(rest), Presence::Certain));
         }
         if target.path.is_literal() {
-            return (target.recursive && path::within(anchor, bytes).is_some())
+            return (target.recursive && path::within_any_case(anchor, bytes).is_some())
                 .then_some((None, Presence::Certain));
         }
         let mut rest = bytes;
@@ -208,7 +270,9 @@ impl PathMatcher {
             let Some(component) = path::components(rest).next() else {
                 return target.recursive.then_some((None, Presence::Possible));
             };
-            if !target.path.part(component).may_be(folder) {
+            if !target.path.part(component).may_be(folder)
+                && !component.eq_ignore_ascii_case(folder)
+            {
                 return None;
             }
             rest = rest.get(1 + component.len()..)?;
@@ -217,19 +281,19 @@ impl PathMatcher {
     }
 
     #[inline]
-    fn reach(&mut self, tables: &Tables, state: Id<State>, presence: Presence) {
-        let State { edges, accepts, branches, .. } = tables.get(state);
+    fn reach(&mut self, tables: &Tables, thread: Thread) {
+        let State { edges, accepts, branches, .. } = tables.get(thread.state);
         let Branches { patterns, beneath, any_depth, .. } = tables.get(branches);
         if !(edges.entries.is_empty()
             && accepts.is_empty()
             && patterns.is_empty()
             && beneath.is_empty())
         {
-            self.threads.push(Thread { state, loops: false, presence });
+            self.threads.push(Thread { loops: false, ..thread });
         }
         let state = any_depth;
         if state.is_some() {
-            self.threads.push(Thread { state, loops: true, presence });
+            self.threads.push(Thread { state, loops: true, ..thread });
         }
     }
 
@@ -241,7 +305,9 @@ impl PathMatcher {
             let mut add = |accept: Accept, beneath: bool| {
                 let Conditions { cancels, floats, .. } = tables.get(accept.conditions);
                 let presence = if floats { Presence::Possible } else { thread.presence };
-                if !beneath || !cancels && tables.get(accept.rule).decision.restricts() {
+                if !(beneath || thread.is_alias)
+                    || !cancels && tables.get(accept.rule).decision.restricts()
+                {
                     self.found.push(Found {
                         rule: accept.rule,
                         presence,

@@ -5,7 +5,7 @@ use super::{
     scan::{Argument, Kind, Marks},
 };
 use crate::{
-    path,
+    aliases, path,
     tables::{Id, Item, ItemTraits, Key, OptionForm, State, Style, SyntaxTraits},
     word::{ANY, Shape, Word},
 };
@@ -23,7 +23,7 @@ pub(crate) enum Presence {
 }
 
 impl Presence {
-    fn when(self, condition: bool) -> Self {
+    pub fn when(self, condition: bool) -> Self {
         if condition { self } else { Self::Absent }
     }
 }
@@ -58,7 +58,7 @@ pub fn undashed(name: &[u8]) -> &[u8] {
     name.strip_prefix(b"--").or(name.strip_prefix(b"-")).unwrap_or(name)
 }
 
-fn certainty(argument: &Argument) -> Presence {
+pub(super) fn certainty(argument: &Argument) -> Presence {
     if argument.marks.has(Marks::DOUBTFUL | Marks::UNSURE) {
         Presence::Recognised
     } else {
@@ -79,11 +79,18 @@ impl Matcher<'_> {
         for index in 0..self.buffers.scan.arguments.len() {
             let argument = self.buffers.scan.arguments[index];
             let mut presence = self.as_word(&argument, item).when(later.holds(&argument));
+            if argument.kind == Kind::Option && item.words.is_some() && later.holds(&argument) {
+                // A pattern such as `*force*` fits options as well as operands.
+                presence =
+                    presence.max(self.as_any_spelling(index, item.words).min(Presence::Recognised));
+            }
             if matches!(argument.kind, Kind::Option | Kind::Wild)
+                && item.dashed.is_some()
                 && Self::in_reach(&argument, item, later)
             {
-                let word = self.word(argument.word as usize);
-                presence = presence.max(self.in_set(item.dashed, word).min(certainty(&argument)));
+                presence = presence
+                    .max(self.as_any_spelling(index, item.dashed))
+                    .max(Presence::Possible.when(argument.marks.has(Marks::LOST)));
             }
             best = best.max((presence, argument.word as usize));
         }
@@ -100,7 +107,7 @@ impl Matcher<'_> {
     }
 
     /// The argument, or its value, as one of the item's operands.
-    fn as_word(&mut self, argument: &Argument, item: Item) -> Presence {
+    pub(super) fn as_word(&mut self, argument: &Argument, item: Item) -> Presence {
         let in_pattern = item.traits.has(ItemTraits::IN_PATTERN);
         let word = self.word(argument.word as usize);
         match (argument.kind, argument.value) {
@@ -121,14 +128,13 @@ impl Matcher<'_> {
                 let as_value = attached.map_or(Presence::Absent, |value| {
                     self.among_paths(item.words, value.word(self.text))
                 });
-                // A pattern such as `*force*` fits options as well as operands.
-                as_value.max(self.in_set(item.words, word)).min(Presence::Recognised)
+                as_value.min(Presence::Recognised)
             }
             _ => Presence::Absent,
         }
     }
 
-    fn in_set(&self, set: Id<State>, word: Word<'_>) -> Presence {
+    pub(super) fn in_set(&self, set: Id<State>, word: Word<'_>) -> Presence {
         if set.is_none() {
             Presence::Absent
         } else if self.tables.set_must_contain(set, word) {
@@ -142,18 +148,23 @@ impl Matcher<'_> {
     fn among_paths(&mut self, set: Id<State>, word: Word<'_>) -> Presence {
         let mut best = self.in_set(set, word);
         let tables = self.tables;
-        // With no plain words in the set, only the normal form is left to try.
-        let is_worth_trying =
-            !tables.get(set).edges.entries.is_empty() || !path::is_normal(word.bytes);
+        // With nothing in the set that has a fixed start, only the normal form is left to try.
+        let is_worth_trying = !tables.get(set).edges.entries.is_empty()
+            || tables.get(tables.get(set).branches).prefix_lengths > 1
+            || !path::is_normal(word.bytes)
+            || aliases::has_case(word.bytes);
         if best < Presence::Recognised && is_worth_trying {
-            self.spellings(word, |form, fits_patterns| {
+            self.spellings(word, |form, is_as_written| {
                 let edges = tables.get(set).edges;
                 // The same wildcards name the same files: `/*` is `/*`.
                 let is_exact = !word.shape.has(Shape::ANY | Shape::NUMBER);
                 let found = tables.find(edges, &Key::new(form.bytes)).is_some()
-                    || fits_patterns
-                        && form.bytes != word.bytes
-                        && tables.set_must_contain(set, form);
+                    || form.bytes != word.bytes
+                        && tables.set_has_pattern_for(set, form, |pattern| {
+                            // `*secret*` and `/*` are not about the folder that a command runs in.
+                            is_as_written
+                                || !matches!(tables.text(tables.get(pattern).prefix), b"" | b"/")
+                        });
                 let may_be = !form.is_literal()
                     && tables
                         .entries(tables.with_prefix(edges, form.prefix()))
@@ -167,12 +178,24 @@ impl Matcher<'_> {
     }
 
     /// Visits a path normalised, absolute, from `~`, and from the working folder.
-    /// Only the first is the author's own spelling, which patterns are meant for.
+    /// Only the first is as written.
     pub(super) fn spellings(&mut self, word: Word<'_>, mut visit: impl FnMut(Word<'_>, bool)) {
         if word.bytes.is_empty() {
             return;
         }
-        let [absolute, other] = &mut self.buffers.forms;
+        let is_path = self.buffers.scan.syntax.operands.is_file()
+            || word.bytes.starts_with(b".")
+            || word.bytes.contains(&b'/');
+        let [absolute, other, plain] = &mut self.buffers.forms;
+        let mut visit = |form: Word<'_>, is_as_written| {
+            visit(form, is_as_written);
+            let rest = aliases::without_mount(form.bytes);
+            if is_path && (rest.is_some() || aliases::has_case(form.bytes)) {
+                plain.clear();
+                aliases::push_folded(plain, rest.map_or(form.bytes, path::spelled));
+                visit(form.part(plain), is_as_written);
+            }
+        };
         path::normalize_into(other, word.bytes);
         visit(word.part(other), true);
         if word.bytes[0] == ANY && !word.is_literal() {
@@ -191,7 +214,7 @@ impl Matcher<'_> {
             if let Some(rest) = self
                 .place
                 .anchors
-                .and_then(|anchors| path::within(absolute, anchors.home.as_ref()?))
+                .and_then(|anchors| path::within_any_case(absolute, anchors.home.as_ref()?))
             {
                 other.clear();
                 other.push(b'~');
@@ -264,7 +287,7 @@ impl Matcher<'_> {
                 || argument.marks.has(Marks::ANY_DASHES) && undashed(other) == undashed(name)
         };
         if values.is_none()
-            && argument.spec.is_none()
+            && (argument.spec.is_none() || is_letter && name.len() > 2)
             && !argument.marks.has(Marks::CLUSTERED)
             && self.word(argument.word as usize).is(name)
         {
@@ -307,7 +330,7 @@ impl Matcher<'_> {
     }
 
     /// Whether a partly known word might hold the option `name`, or an alias of it.
-    fn may_be_option(&self, argument: &Argument, name: &[u8], has_value: bool) -> bool {
+    pub(super) fn may_be_option(&self, argument: &Argument, name: &[u8], has_value: bool) -> bool {
         let word = self.word(argument.word as usize);
         let (prefix, suffix) = (word.prefix(), word.suffix());
         let syntax = self.tables.get(argument.level);

@@ -10,6 +10,7 @@ use super::{
     scan::{Argument, Kind, Marks},
 };
 use crate::{
+    aliases,
     tables::{Accept, Branches, Id, Key, OptionFilter, State, Tables},
     word::{ANY, Shape, Word},
 };
@@ -77,7 +78,9 @@ impl Matcher<'_> {
             {
                 return false;
             }
-            let Some(key) = self.plain_word(next).filter(|_| branches.patterns.is_empty()) else {
+            let is_plain =
+                |key: &Key<'_>| branches.patterns.is_empty() && !aliases::has_case(key.bytes);
+            let Some(key) = self.plain_word(next).filter(is_plain) else {
                 return true;
             };
             (state, next) = (self.tables.find(edges, &key), next + 1);
@@ -142,6 +145,10 @@ impl Matcher<'_> {
         let (tables, at) = (self.tables, argument.word as usize);
         let (value, word) = (self.words[at], self.word(at));
         let waiting = self.buffers.restrict_threads.len();
+        let mut folded = Vec::new();
+        if aliases::has_case(word.bytes) && tables.get(argument.level).operands.is_file() {
+            aliases::push_folded(&mut folded, word.bytes);
+        }
         let mut position = 0;
         // A word that stands for many moves the threads that it starts, too.
         while position < if value.is_many() { self.buffers.restrict_threads.len() } else { waiting }
@@ -162,6 +169,11 @@ impl Matcher<'_> {
                 tables.follow(thread.state, &value.key(self.text), |state| {
                     reach(state, thread.guess)
                 });
+                if !folded.is_empty() {
+                    tables.follow(thread.state, &Key::new(&folded), |state| {
+                        reach(state, thread.guess)
+                    });
+                }
                 true
             } else {
                 let patterns = tables.get(tables.get(thread.state).branches).patterns;
@@ -274,7 +286,7 @@ impl Matcher<'_> {
 
     /// Options are filed by name without dashes, and patterns as they are.
     fn candidates_by_option(
-        &self,
+        &mut self,
         index: Id<State>,
         argument: &Argument,
         candidates: &mut Candidates<'_>,
@@ -306,12 +318,17 @@ impl Matcher<'_> {
             _ if tables.get(index).edges.entries.len > MAX_GUESSES => candidates.too_many = true,
             _ => candidates.add_prefixed(index, b""),
         }
-        if branches.is_none() || argument.marks.has(Marks::CLUSTERED) {
-        } else if word.is_literal() {
-            tables.follow_patterns(branches, word.bytes, |leaf| candidates.add(leaf));
-        } else {
-            candidates.too_many |=
-                !tables.follow_possible(index, word, MAX_GUESSES, |leaf| candidates.add(leaf));
+        if branches.is_none() {
+            return;
+        }
+        let is_open =
+            argument.kind == Kind::Wild || argument.marks.has(Marks::LOST | Marks::ABBREVIATES);
+        candidates.add_word(
+            index,
+            if is_open { Word { bytes: &[ANY], shape: Shape::ANY } } else { word },
+        );
+        if !is_open {
+            self.respellings(argument, |form| candidates.add_word(index, form));
         }
     }
 
@@ -324,6 +341,9 @@ impl Matcher<'_> {
         let word = self.word(argument.word as usize);
         if !argument.marks.has(Marks::CLUSTERED) {
             candidates.add_word(index, word);
+        }
+        if argument.kind == Kind::Option && self.tables.get(index).branches.is_some() {
+            self.respellings(argument, |form| candidates.add_word(index, form));
         }
         let operand = match (argument.kind, argument.value) {
             (Kind::Option, Some(value)) if argument.marks.has(Marks::ATTACHED) => {

@@ -81,6 +81,8 @@ pub(crate) struct Scan {
     pub(super) seen: OptionTraits,
     /// Something so far may launch code, change folder or write a file.
     pub acts: bool,
+    /// False if the command is known to have no closed list of options.
+    pub may_be_closed: bool,
 }
 
 impl Matcher<'_> {
@@ -89,7 +91,7 @@ impl Matcher<'_> {
     pub fn begin(&mut self, syntax: Id<Syntax>) {
         let scan = &mut self.buffers.scan;
         scan.arguments.clear();
-        (scan.next, scan.level) = (0, syntax);
+        (scan.next, scan.level, scan.may_be_closed) = (0, syntax, syntax.is_some());
     }
 
     /// The syntax of the last subcommand, unless an option or an unknown word comes before it.
@@ -291,15 +293,21 @@ impl Matcher<'_> {
         let known = word.prefix();
         let style = self.buffers.scan.syntax.style;
         let values_are_separate = style == Style::Shell || start == 0;
-        let mut marks = first.marks | Marks::LETTER;
+        let (mut marks, mut has_unseen_value) = (first.marks | Marks::LETTER, false);
         for (at, &letter) in known.iter().enumerate().skip(start) {
             let spec = self.option_named(&[b'-', letter]);
+            let mut argument = Argument { name: value.text.skip(at).take(1), spec, marks, ..first };
             if spec.is_none() && at > start && !letter.is_ascii_alphanumeric() {
+                // The rest is some letter's value, so not all of this word is declared.
+                self.push_option(argument);
+                if has_unseen_value {
+                    break;
+                }
                 return;
             }
-            let mut argument = Argument { name: value.text.skip(at).take(1), spec, marks, ..first };
             let takes_value = self.tables.get(spec).takes_value();
             let rest = value.skip(at + 1);
+            has_unseen_value |= spec.is_none() && at >= MAX_LETTERS_BEFORE_VALUE;
             if (takes_value || spec.is_none() && at < MAX_LETTERS_BEFORE_VALUE)
                 && !rest.text.is_empty()
                 && !values_are_separate
@@ -328,7 +336,7 @@ impl Matcher<'_> {
             marks |=
                 Marks::CLUSTERED | Marks::DOUBTFUL.when(spec.is_none() && !letter.is_ascii_digit());
         }
-        if word.shape.has(Shape::ANY | Shape::GLOB) {
+        if word.shape.has(Shape::ANY | Shape::GLOB) || has_unseen_value {
             self.wild(first);
         }
     }

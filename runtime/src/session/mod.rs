@@ -85,8 +85,8 @@ impl Session {
         mut context: Context,
         config: Config,
     ) -> Result<Self, Error> {
-        context = context.with_read_links();
-        (context.protects_git, context.traces) = (true, Some(Access::Write));
+        context = context.guarded();
+        context.traces = Some(Access::Write);
         for root in
             config.writable_roots.iter().map(|root| context.locate(root)).collect::<Vec<_>>()
         {

@@ -63,7 +63,7 @@ pub struct Key<'a> {
     pub bytes: &'a [u8],
     /// For a long word, a value that no entry has.
     pub(super) spelling: Spelling,
-    pub(super) hash: u32,
+    pub(crate) hash: u32,
 }
 
 #[inline(always)]

@@ -24,7 +24,7 @@ pub use wire::{Id, List, Record, Text, Wire};
 
 use std::borrow::Cow;
 
-use crate::LoadError;
+use crate::{Header, LoadError};
 
 macro_rules! tables {
     ($($index:literal $name:literal $type:ty,)+) => {
@@ -79,6 +79,15 @@ fn empty_record(size: usize) -> &'static [u8] {
 
 const ENCODING: bincode::config::Configuration = bincode::config::standard();
 
+/// The size of [`Root`] in format 1. Format 2 added fields at its end, and new tags and bits.
+const FORMAT_1_ROOT_SIZE: usize = 76;
+
+/// A root table of format 1, with every field that came later empty.
+fn upgraded_root(table: &[u8]) -> Vec<u8> {
+    let padding = [0; Root::SIZE - FORMAT_1_ROOT_SIZE];
+    table.chunks(FORMAT_1_ROOT_SIZE).take(3).flat_map(|root| [root, &padding].concat()).collect()
+}
+
 /// Validated tables, over the bytes of the artifact that holds them.
 #[derive(Clone)]
 pub struct Tables {
@@ -89,15 +98,18 @@ pub struct Tables {
 }
 
 impl Tables {
-    /// Checks every record of the payload that starts at `offset`.
-    pub(crate) fn load(bytes: Cow<'static, [u8]>, offset: usize) -> Result<Self, LoadError> {
-        let payload = bytes.get(offset..).unwrap_or_default();
-        let (slices, used): ([&[u8]; TABLE_COUNT], usize) =
+    /// Checks every record of the payload that follows `header`.
+    pub(crate) fn load(bytes: Cow<'static, [u8]>, header: &Header) -> Result<Self, LoadError> {
+        let payload = bytes.get(Header::LEN..).unwrap_or_default();
+        let (mut slices, used): ([&[u8]; TABLE_COUNT], usize) =
             bincode::borrow_decode_from_slice(payload, ENCODING)
                 .map_err(|_| LoadError::Malformed("directory"))?;
         if used != payload.len() || u32::try_from(bytes.len()).is_err() {
             return Err(LoadError::Malformed("directory"));
         }
+        let starts = slices.map(|table| (table.as_ptr().addr() - bytes.as_ptr().addr()) as u32);
+        let upgraded = (header.format == 1).then(|| upgraded_root(slices[Root::TABLE]));
+        slices[Root::TABLE] = upgraded.as_deref().unwrap_or(slices[Root::TABLE]);
         let mut counts = [0; TABLE_COUNT];
         for ((count, table), (name, size, _)) in counts.iter_mut().zip(slices).zip(LAYOUT) {
             let starts_empty = table.get(..size).is_some_and(|first| first.iter().all(|&b| b == 0));
@@ -114,9 +126,8 @@ impl Tables {
         if counts[Root::TABLE] != 2 {
             return Err(LoadError::Malformed("root"));
         }
-        let starts = slices.map(|table| (table.as_ptr().addr() - bytes.as_ptr().addr()) as u32);
-        let mut tables = Self { bytes, starts, counts, root: Root::default() };
-        tables.root = tables.get(Id::new(1));
+        let root = Root::read(&slices[Root::TABLE][Root::SIZE..]);
+        let tables = Self { bytes, starts, counts, root };
         tables.check_automata()?;
         Ok(tables)
     }

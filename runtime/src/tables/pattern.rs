@@ -96,6 +96,24 @@ impl Tables {
         }
     }
 
+    /// Whether `word`, which matches, may be an option whose dash only a wildcard takes. An allow
+    /// for `python *.py` is not meant for `python -c…#.py`.
+    pub(crate) fn takes_option_by_wildcard(&self, id: Id<Pattern>, word: Word<'_>) -> bool {
+        if !word.may_start_with(b'-') || word.is(b"-") || !self.get(id).prefix.is_empty() {
+            return false;
+        }
+        // Only a wildcard also takes a control character in the dash's place.
+        self.get(id).kind != PatternKind::Automaton
+            || self.advance(id, b"\x01").is_some_and(|(dfa, state)| {
+                dfa.advance(state, &word.bytes[1..]).is_some_and(|end| dfa.accepts(end))
+            })
+    }
+
+    /// Whether the pattern matches `word` in a place where that would allow it.
+    pub fn pattern_admits(&self, id: Id<Pattern>, word: &[u8]) -> bool {
+        self.pattern_matches(id, word) && !self.takes_option_by_wildcard(id, Word::literal(word))
+    }
+
     /// Whether some word that `word` can stand for might match.
     pub(crate) fn pattern_may_match(&self, id: Id<Pattern>, word: Word<'_>) -> bool {
         if word.is_literal() {
@@ -118,6 +136,17 @@ impl Tables {
         word: &[u8],
         mut visit: impl FnMut(Id<State>),
     ) {
+        self.matching_edges(branches, word, |edge| visit(edge.target));
+    }
+
+    /// Visits each pattern edge that matches `word`.
+    #[inline(always)]
+    pub(crate) fn matching_edges(
+        &self,
+        branches: Id<Branches>,
+        word: &[u8],
+        mut visit: impl FnMut(PatternEdge),
+    ) {
         let Branches { initials, finals, .. } = self.get(branches);
         let ends = word.last_chunk::<2>().map_or(word, |end| end);
         if initials.admits(|| OptionFilter::of_name(word))
@@ -128,14 +157,19 @@ impl Tables {
     }
 
     #[inline(never)]
-    fn try_patterns(&self, branches: Id<Branches>, word: &[u8], visit: &mut dyn FnMut(Id<State>)) {
+    fn try_patterns(
+        &self,
+        branches: Id<Branches>,
+        word: &[u8],
+        visit: &mut dyn FnMut(PatternEdge),
+    ) {
         let Branches { patterns, mut prefix_lengths, initials, .. } = self.get(branches);
         if !initials.admits(|| OptionFilter::of_name(word)) {
             prefix_lengths &= 0b11;
         }
         let mut follow = |edge: PatternEdge| {
             if self.pattern_matches(edge.pattern, word) {
-                visit(edge.target);
+                visit(edge);
             }
         };
         if patterns.len <= FEW_PATTERNS {
@@ -208,6 +242,29 @@ impl Tables {
         }
         let patterns = self.get(self.get(set).branches).patterns;
         self.iter(patterns).any(|edge| self.pattern_must_match(edge.pattern, word))
+    }
+
+    /// Whether `word` certainly matches one of the set's patterns for which `counts` holds.
+    #[inline]
+    pub(crate) fn set_has_pattern_for(
+        &self,
+        set: Id<State>,
+        word: Word<'_>,
+        counts: impl Fn(Id<Pattern>) -> bool,
+    ) -> bool {
+        let (branches, mut found) = (self.get(set).branches, false);
+        if word.is_literal() {
+            self.matching_edges(branches, word.bytes, |edge| found |= counts(edge.pattern));
+            return found;
+        }
+        let mut patterns = self.iter(self.get(branches).patterns).map(|edge| edge.pattern);
+        patterns.any(|pattern| self.pattern_must_match(pattern, word) && counts(pattern))
+    }
+
+    /// As [`Self::set_must_contain`], where that would allow the word.
+    pub(crate) fn set_admits(&self, set: Id<State>, word: Word<'_>) -> bool {
+        word.known().is_some_and(|text| self.step(set, &Key::new(text)).is_some())
+            || self.set_has_pattern_for(set, word, |id| !self.takes_option_by_wildcard(id, word))
     }
 
     pub(crate) fn set_may_contain(&self, set: Id<State>, word: Word<'_>) -> bool {

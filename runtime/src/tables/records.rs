@@ -32,6 +32,9 @@ record! {
         restricts: bool,
         /// Some restriction has a pattern for its program.
         restricts_by_pattern: bool,
+        lists: Id<PathRoots>,
+        /// From a variable's name to the set of values for which it is harmless.
+        harmless_values: Id<State>,
     }
 }
 
@@ -154,6 +157,9 @@ bits! {
         RUN_TEST = 3,
         /// It restricts reading a file or a variable.
         GUARDS_SECRETS = 4,
+        /// What it allows changes the content of files, or is declared not to.
+        EDITS = 5,
+        KEEPS_CONTENT = 6,
     }
 }
 

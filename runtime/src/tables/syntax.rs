@@ -66,6 +66,10 @@ bits! {
         AFTER_DASHES = 14,
         /// An allow may pass over some of its options.
         HARMLESS_OPTIONS = 15,
+        /// An allow covers only the options that are declared.
+        CLOSED = 16,
+        /// It prints only the names of files, unless an option `PRINTS`.
+        PRINTS_NAMES = 17,
     }
 }
 
@@ -140,6 +144,9 @@ named! {
         Setting = "setting",
         /// A name for `set -o`.
         ShellOption = "shell-option",
+        /// A file or folder of which only names are shown.
+        List = "list",
+        ListTree = "list-tree",
     }
 }
 
@@ -148,9 +155,26 @@ impl Role {
         matches!(self, Self::Read | Self::ReadTree | Self::Attachment | Self::Revision | Self::Url)
     }
 
+    pub fn is_listed(self) -> bool {
+        matches!(self, Self::List | Self::ListTree)
+    }
+
+    pub fn is_written(self) -> bool {
+        matches!(self, Self::Write | Self::WriteTree | Self::Move)
+    }
+
+    pub fn is_file(self) -> bool {
+        self.is_read() || self.is_listed() || self.is_written()
+    }
+
+    /// Whether it bears on what is launched, or on where or how that runs.
+    pub fn is_about_launching(self) -> bool {
+        !matches!(self, Self::Undeclared | Self::Text) && !self.is_file()
+    }
+
     /// Whether it matters even to a policy that restricts no reading.
     pub fn acts(self) -> bool {
-        self > Self::Text && !self.is_read()
+        self.is_written() || self.is_about_launching()
     }
 }
 
@@ -227,6 +251,8 @@ bits! {
         WRITES_FOLDER = 18,
         /// Input is appended after all, despite a placeholder before it.
         APPENDS = 19,
+        /// Makes the program print more than the names of files.
+        PRINTS = 20,
     }
 }
 

@@ -178,7 +178,7 @@ fn may_launch(tables: &Tables, words: &[String]) -> bool {
             || syntax.operands == Role::Script;
         has_code_option |= tables
             .entries(syntax.options.entries)
-            .any(|(_, option)| tables.get(option).value >= Role::Folder);
+            .any(|(_, option)| tables.get(option).value.is_about_launching());
         launches |= word.starts_with(['-', '+']) && has_code_option;
         let below = tables.find(syntax.subcommands, &Key::new(word.as_bytes()));
         if below.is_some() {

@@ -26,6 +26,7 @@ impl Comparer<'_> {
     pub(super) fn settings(&mut self) {
         self.paths("<", |root| root.reads);
         self.paths(">", |root| root.writes);
+        self.paths("ls", |root| root.lists);
         self.network();
         self.variables();
         self.program_paths();
@@ -116,6 +117,21 @@ impl Comparer<'_> {
             true,
             |tables| set(tables, tables.root.harmful_variables),
             |name| vec![format!("{name}=1")],
+        );
+        self.sets(
+            "harmless setting",
+            false,
+            |tables| {
+                let names = edges(tables, tables.root.harmless_values).into_iter();
+                let settings = names.flat_map(|(name, values)| {
+                    set(tables, values).into_iter().map(move |value| Label {
+                        sample: format!("{}={}", name.sample, value.sample),
+                        ..value
+                    })
+                });
+                settings.collect()
+            },
+            |setting| vec![format!("export {}", script(&[setting]))],
         );
         let strictnesses =
             [(Decision::Prompt, false), (Decision::Prompt, true), (Decision::Forbidden, false)];
