@@ -1,9 +1,9 @@
-//! The shell commands in one line of a Claude Code transcript, a Codex transcript, or a plain log.
+//! The shell commands in one line of a host's transcript, or of a plain log.
 
 use std::path::PathBuf;
 
-use execgate_runtime::session::Command;
-use serde::Deserialize;
+use execgate_hosts::{Call, transcript::Item};
+use execgate_runtime::gate::Command;
 use serde_json::Value;
 
 /// What one line says.
@@ -18,47 +18,26 @@ pub struct Entry {
     pub is_plain: bool,
 }
 
-fn path(value: &Value) -> Option<PathBuf> {
-    value.as_str().filter(|path| !path.is_empty()).map(PathBuf::from)
-}
-
-/// The command in a tool's arguments.
-fn command(arguments: &Value) -> Option<(Command, Option<PathBuf>)> {
-    let command =
-        ["cmd", "command"].iter().find_map(|key| Command::deserialize(&arguments[key]).ok())?;
-    Some((command, path(&arguments["workdir"]).or_else(|| path(&arguments["working_directory"]))))
+fn command(tool: &str, input: &Value) -> Option<(Command, Option<PathBuf>)> {
+    let call = Call::parse(tool, input).ok()??;
+    Some((call.command()?.clone(), call.requests.first()?.cwd.clone()))
 }
 
 pub fn read(line: &Value) -> Entry {
-    let (cwd, workspace) = (path(&line["cwd"]), path(&line["workspace"]));
-    if let Some(command) = command(line).filter(|_| line.get("type").is_none()) {
-        return Entry { commands: vec![command], cwd, workspace, is_plain: true };
+    let path = |key: &str| line[key].as_str().filter(|path| !path.is_empty()).map(PathBuf::from);
+    let mut entry = Entry { workspace: path("workspace"), ..Entry::default() };
+    if line.get("type").is_none()
+        && let Some((command, _)) = command("shell", line)
+    {
+        let commands = vec![(command, path("workdir").or(path("working_directory")))];
+        return Entry { commands, cwd: path("cwd"), is_plain: true, ..entry };
     }
-    // Codex wraps each item in a payload; its early transcripts did not.
-    let item = line.get("payload").unwrap_or(line);
-    let commands = match (item["type"].as_str(), item["name"].as_str()) {
-        (
-            Some("function_call"),
-            Some("shell" | "shell_command" | "exec_command" | "container.exec"),
-        ) => {
-            let arguments =
-                item["arguments"].as_str().and_then(|text| serde_json::from_str(text).ok());
-            arguments.iter().filter_map(command).collect()
+    for item in execgate_hosts::transcript::read(line) {
+        match item {
+            Item::Folder(folder) => entry.cwd = Some(folder),
+            Item::Call { tool, input, .. } => entry.commands.extend(command(&tool, &input)),
+            _ => {}
         }
-        (Some("local_shell_call"), _) => command(&item["action"]).into_iter().collect(),
-        _ => {
-            let blocks = line["message"]["content"].as_array().into_iter().flatten();
-            blocks
-                .filter(|block| block["type"] == "tool_use" && block["name"] == "Bash")
-                .filter_map(|block| command(&block["input"]))
-                .collect()
-        }
-    };
-    let is_context = matches!(line["type"].as_str(), Some("session_meta" | "turn_context"));
-    Entry {
-        commands,
-        cwd: cwd.or_else(|| path(&item["cwd"]).filter(|_| is_context)),
-        workspace,
-        is_plain: false,
     }
+    entry
 }

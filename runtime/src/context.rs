@@ -153,6 +153,11 @@ impl Context {
         self
     }
 
+    /// The shell that runs scripts.
+    pub fn shell(&self) -> Shell {
+        self.shell
+    }
+
     pub(crate) fn protects_anything(&self) -> bool {
         self.is_guarded || !self.protected.is_empty()
     }

@@ -105,3 +105,15 @@ pub fn decode_text(bytes: &[u8]) -> io::Result<String> {
         }
     }
 }
+
+/// `None` if there is no such file.
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error)
+            if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) =>
+        {
+            Ok(None)
+        }
+        result => result.map(Some),
+    }
+}

@@ -19,7 +19,7 @@
 //! # Ok(()) }
 //! ```
 //!
-//! The `session` feature adds the session layer and verdicts as JSON, and `guardian` adds the
+//! The `session` feature adds the gate, the session layer and verdicts as JSON, and `guardian` adds the
 //! HTTP back ends of its model reviewer.
 //!
 //! This crate is not a sandbox. It reads shell code, and does not see inside
@@ -35,6 +35,8 @@ mod explain;
 #[cfg(feature = "files")]
 #[doc(hidden)]
 pub mod files;
+#[cfg(feature = "session")]
+pub mod gate;
 #[cfg(feature = "session")]
 pub mod guardian;
 #[cfg(feature = "session")]
@@ -73,7 +75,7 @@ pub mod shared {
         explain::{is_hidden, quoted},
         lookup::{conditions_hold, resolve_program},
         matcher::undashed,
-        network::{explain as explain_network, normalize_host},
+        network::normalize_host,
         path::normalize as normalize_path,
         shell::plain_commands,
     };

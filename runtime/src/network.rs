@@ -1,11 +1,6 @@
 //! Network rules.
 
-use crate::{
-    Decision, Policy, Protocol, Rule, Stack,
-    explain::{cite, quoted},
-    printable,
-    tables::Key,
-};
+use crate::{Decision, Policy, Protocol, Rule, tables::Key};
 
 /// A host as rules file it: trimmed, in lower case, and without IPv6 brackets,
 /// a port or trailing dots. The error says what is wrong with it.
@@ -42,15 +37,16 @@ pub fn normalize_host(host: &str) -> Result<String, &'static str> {
     }
 }
 
-/// The decision, and a printable line that says why.
-pub fn explain(stack: &Stack, host: &str, protocol: Protocol) -> (Decision, String) {
-    let (decision, rule) = stack.decide_network(host, protocol);
+/// A printable line that says what `rule` makes of connecting to `host`.
+#[cfg(feature = "session")]
+pub(crate) fn explain(host: &str, rule: Option<Rule<'_>>) -> String {
+    use crate::explain::{cite, printable, quoted};
     let mut text = format!("{}: ", quoted(host));
     match rule {
         Some(rule) => cite(&mut text, rule, "matches"),
         None => text += "no rule allows connecting to it.",
     }
-    (decision, printable(&text).into_owned())
+    printable(&text).into_owned()
 }
 
 /// An allow holds for its own protocol; a restriction holds for the host.

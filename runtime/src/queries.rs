@@ -23,7 +23,7 @@ impl Policy {
         access: Access,
         context: &Context,
     ) -> Verdict<'_> {
-        Verdict::new(self.alone(), decide::file(self.alone(), path.as_ref(), access, context))
+        Verdict::new(self.alone(), decide::file(self.alone(), path.as_ref(), access, true, context))
     }
 
     /// Decides a connection, and gives the deciding rule.
@@ -55,7 +55,10 @@ impl Stack {
         access: Access,
         context: &Context,
     ) -> Verdict<'_> {
-        Verdict::new(self.layers(), decide::file(self.layers(), path.as_ref(), access, context))
+        Verdict::new(
+            self.layers(),
+            decide::file(self.layers(), path.as_ref(), access, true, context),
+        )
     }
 
     /// Decides a connection, and gives the deciding rule.

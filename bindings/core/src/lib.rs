@@ -10,9 +10,10 @@ use std::{
     time::Duration,
 };
 
+use execgate_hosts::agents::opencode;
 pub use execgate_runtime as runtime;
 use runtime::{
-    Access, Context, Profile, PublicKey, Stack, Trust, Verdict,
+    Access, Context, Profile, PublicKey, Shell, Stack, Trust, Verdict,
     files::read_text,
     guardian::Cancel,
     session::{self, Answer, Begun, Config, Shared},
@@ -56,15 +57,17 @@ pub enum Subject<'a> {
 #[derive(Debug)]
 pub struct Policy {
     stack: Stack,
-    /// The files that it came from, which a session protects.
+    /// The files that it came from, which no command may write.
     files: Vec<PathBuf>,
+    /// The shell of a call that names none.
+    shell: Shell,
     /// The last context, with the folders that it was made for.
     recent: Mutex<Option<([PathBuf; 2], Arc<Context>)>>,
 }
 
 impl Policy {
     fn new(policy: runtime::Policy, files: Vec<PathBuf>) -> Self {
-        Self { stack: policy.into(), files, recent: Mutex::default() }
+        Self { stack: policy.into(), files, shell: Shell::of_user(), recent: Mutex::default() }
     }
 
     /// `std/standard`.
@@ -109,17 +112,30 @@ impl Policy {
     }
 
     /// The context for an absolute `workspace`, and a `cwd` that may be relative to it.
-    pub fn context(&self, workspace: &Path, cwd: &Path) -> Outcome<Arc<Context>> {
+    pub fn context(
+        &self,
+        workspace: &Path,
+        cwd: &Path,
+        shell: Option<&str>,
+    ) -> Outcome<Arc<Context>> {
+        let shell = shell
+            .map_or(Some(self.shell), Shell::from_name)
+            .ok_or("the shell must be bash or zsh")?;
         let mut recent = self.recent.lock().unwrap_or_else(PoisonError::into_inner);
         match &*recent {
             Some(([a, b], context))
-                if (a.as_os_str(), b.as_os_str()) == (workspace.as_os_str(), cwd.as_os_str()) =>
+                if (a.as_os_str(), b.as_os_str()) == (workspace.as_os_str(), cwd.as_os_str())
+                    && context.shell() == shell =>
             {
                 Ok(context.clone())
             }
             _ => {
                 let context = Context::new(workspace)
-                    .and_then(|context| context.with_cwd(workspace.join(cwd)));
+                    .and_then(|context| context.with_cwd(workspace.join(cwd)))
+                    .and_then(|context| {
+                        self.files.iter().try_fold(context, Context::with_protected)
+                    })
+                    .map(|context| context.guarded().with_shell(shell));
                 Ok(recent
                     .insert(([workspace.into(), cwd.into()], Arc::new(context.map_err(message)?)))
                     .1
@@ -144,6 +160,19 @@ impl Policy {
         let mut json = json!(verdict);
         json["reason"] = verdict.reason().into();
         json.to_string()
+    }
+
+    /// Why opencode must not run `tool` with the JSON `arguments`, if it must not.
+    pub fn opencode_objection(
+        &self,
+        context: &Context,
+        tool: &str,
+        arguments: &str,
+    ) -> Outcome<Option<String>> {
+        let arguments = serde_json::from_str(arguments).map_err(message)?;
+        let gate = opencode::gate(self.stack.clone(), context.clone()).map_err(message)?;
+        with_stack(|| opencode::objection(&gate, tool, &arguments))
+            .map_err(|error| format!("{error:#}"))
     }
 
     /// Codex's answer, as JSON.

@@ -46,9 +46,11 @@ impl Policy {
     }
 
     #[napi(catch_unwind)]
-    pub fn at(&self, workspace: String, cwd: String) -> Result<Place> {
-        let context =
-            self.0.context(Path::new(&workspace), Path::new(&cwd)).map_err(Error::from_reason)?;
+    pub fn at(&self, workspace: String, cwd: String, shell: Option<String>) -> Result<Place> {
+        let context = self
+            .0
+            .context(Path::new(&workspace), Path::new(&cwd), shell.as_deref())
+            .map_err(Error::from_reason)?;
         Ok(Place { policy: self.0.clone(), context })
     }
 
@@ -88,11 +90,15 @@ impl Place {
     }
 
     #[napi(catch_unwind)]
-    pub fn explain_file(&self, path: String, writes: bool) -> String {
-        self.policy.explain(
-            Subject::File(&path, if writes { Access::Write } else { Access::Read }),
-            &self.context,
-        )
+    pub fn explain_file(&self, path: String, access: String) -> Result<String> {
+        let access =
+            Access::from_name(&access).ok_or_else(|| Error::from_reason("no such access"))?;
+        Ok(self.policy.explain(Subject::File(&path, access), &self.context))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn opencode_objection(&self, tool: String, arguments: String) -> Result<Option<String>> {
+        self.policy.opencode_objection(&self.context, &tool, &arguments).map_err(Error::from_reason)
     }
 }
 

@@ -1,10 +1,10 @@
-// The installed package, from a folder that also holds the example and the format-1 fixture.
+// The installed package, from a folder that also holds the example and the fixtures.
 // `execgate` must be on PATH, and EXECGATE_DATA hold the public data.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import { resolve } from "node:path";
@@ -19,12 +19,35 @@ const parsed = (text) => text.trim().split("\n").map((line) => JSON.parse(line))
 
 test("every public command gets the binary's decision", () => {
   const input = readFileSync(`${process.env.EXECGATE_DATA}/agent-commands.jsonl`, "utf8");
-  const output = execFileSync("execgate", ["check", "--batch", "--rules", "std/standard"], { input, encoding: "utf8", maxBuffer: Infinity });
+  const output = execFileSync("execgate", ["check", "--batch"], { input, encoding: "utf8", maxBuffer: Infinity });
   const policy = Policy.standard();
   const verdicts = parsed(input).map(({ cmd }) => policy.decide(cmd));
   const outline = (verdict) => `${verdict.decision} ${verdict.segments.length}`;
   assert.ok(verdicts.length > 20_000);
   assert.deepEqual(verdicts.map(outline), parsed(output).map(outline));
+});
+
+test("a request gets the ruling that hooks get", async () => {
+  const workspace = resolve(mkdtempSync("gate-"));
+  for (const folder of ["keys", "private"]) mkdirSync(`${workspace}/${folder}`);
+  for (const name of ["a", "keys/id", "private/a"]) writeFileSync(`${workspace}/${name}`, "");
+  symlinkSync("keys/id", `${workspace}/link`);
+  execFileSync("execgate", ["compile", "gate.rules", "-o", "gate.egp"]);
+  const policy = Policy.loadUnsigned("gate.egp");
+  const before = (await plugin(policy)({ directory: workspace }))["tool.execute.before"];
+  for (const [expected, tool, subject] of JSON.parse(readFileSync("gate.json"))) {
+    const access = { read_file: "read", list_dir: "list", write_file: "write" }[tool];
+    const verdict = access ? policy.decideFile(subject, access, { workspace }) : policy.decide(subject, { workspace });
+    assert.equal(verdict.decision, expected, subject);
+    const args = { shell: { command: subject }, list_dir: { path: subject } }[tool] ?? { filePath: subject, content: "x" };
+    const isBlocked = await before({ tool: access ?? "bash" }, { args }).then(() => false, () => true);
+    assert.equal(isBlocked, ["prompt", "forbidden"].includes(expected), subject);
+  }
+});
+
+test("zsh is read where it may run", () => {
+  const decisions = ["bash", "zsh"].map((shell) => Policy.standard().decide("echo >! ../a", { shell }).decision);
+  assert.deepEqual(decisions, ["allow", "prompt"]);
 });
 
 test("a policy loads from paths or bytes", () => {

@@ -4,12 +4,13 @@ export interface NativePlace {
   decide(script: string): number;
   decideArgv(argv: readonly string[]): number;
   explain(command: string | readonly string[]): string;
-  explainFile(path: string, writes: boolean): string;
+  explainFile(path: string, access: string): string;
+  opencodeObjection(tool: string, args: string): string | null;
 }
 
 export interface NativePolicy {
   about(): [rules: number, serial: number];
-  at(workspace: string, cwd: string): NativePlace;
+  at(workspace: string, cwd: string, shell?: string): NativePlace;
   lookup(argv: readonly string[]): string;
 }
 
@@ -38,8 +39,12 @@ export function decode<T>(json: string): T {
   return renamed(JSON.parse(json), (key) => key.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase())) as T;
 }
 
-/** JSON for the runtime. Half a surrogate pair becomes U+FFFD, as it does when Node writes it. */
+/** Half a surrogate pair becomes U+FFFD, as it does when Node writes it. */
+export function stringify(value: unknown): string {
+  return JSON.stringify(value, (_, item: unknown) => (typeof item === "string" ? item.replace(/\p{Cs}/gu, "\ufffd") : item));
+}
+
+/** JSON for the runtime, with its keys in snake case. */
 export function encode(value: object): string {
-  const fields = renamed(value, (key) => key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`));
-  return JSON.stringify(fields, (_, item: unknown) => (typeof item === "string" ? item.replace(/\p{Cs}/gu, "\ufffd") : item));
+  return stringify(renamed(value, (key) => key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`)));
 }

@@ -4,7 +4,7 @@ import { LoadError, checkOptions, failingAs } from "./errors";
 import { type NativePlace, type NativePolicy, decode, native } from "./native";
 
 const DECISIONS = ["allow", "unmatched", "prompt", "forbidden"] as const;
-const FOLDERS = ["workspace", "cwd"];
+const FOLDERS = ["workspace", "cwd", "shell"];
 const INSPECT = Symbol.for("nodejs.util.inspect.custom");
 
 export type Decision = (typeof DECISIONS)[number];
@@ -65,6 +65,8 @@ export interface Folders {
   workspace?: string;
   /** Where the command starts; by default the workspace. */
   cwd?: string;
+  /** The shell that runs it; for zsh, the stricter of both readings holds. By default bash if `$SHELL` is, else zsh. */
+  shell?: "bash" | "zsh";
 }
 
 /** Works out its details when one is first asked for. */
@@ -120,7 +122,7 @@ function given<T extends string | Uint8Array>(source: T, what: string): T {
 export class Policy {
   /** @internal */
   readonly native: NativePolicy;
-  #recent?: { base: string; workspace: string; cwd: string; place: NativePlace };
+  #recent?: { base: string; workspace: string; cwd: string; shell?: string; place: NativePlace };
 
   private constructor(load: () => NativePolicy) {
     this.native = failingAs(LoadError, load);
@@ -151,9 +153,10 @@ export class Policy {
 
   #at(folders: Folders | undefined): NativePlace {
     checkOptions(folders, FOLDERS);
-    const [base, workspace, cwd] = [process.cwd(), folders?.workspace ?? "", folders?.cwd ?? ""];
-    if (this.#recent?.base !== base || this.#recent.workspace !== workspace || this.#recent.cwd !== cwd) {
-      this.#recent = { base, workspace, cwd, place: this.native.at(resolve(workspace), cwd) };
+    const [base, workspace, cwd, shell] = [process.cwd(), folders?.workspace ?? "", folders?.cwd ?? "", folders?.shell];
+    if (this.#recent?.base !== base || this.#recent.workspace !== workspace || this.#recent.cwd !== cwd || this.#recent.shell !== shell) {
+      this.#recent = { base, workspace, cwd, shell, place: this.native.at(resolve(workspace), cwd, shell) };
+    };
     }
     return this.#recent.place;
   }
@@ -165,10 +168,10 @@ export class Policy {
     return new LazyVerdict(DECISIONS[place.decideArgv(argv)], place, argv);
   }
 
-  /** Decides reading or writing a file, by the path rules. */
-  decideFile(path: string, access: "read" | "write", folders?: Folders): Verdict {
-    if (access !== "read" && access !== "write") throw new TypeError('access must be "read" or "write"');
-    return decode(this.#at(folders).explainFile(path, access === "write"));
+  /** Decides listing, reading or writing a file, by the path rules. */
+  decideFile(path: string, access: "list" | "read" | "write", folders?: Folders): Verdict {
+    if (!["list", "read", "write"].includes(access)) throw new TypeError('access must be "list", "read" or "write"');
+    return decode(this.#at(folders).explainFile(path, access));
   }
 
   /** Matches an argv word for word, as Codex does. To guard a command, use `decide`. */

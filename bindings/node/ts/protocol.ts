@@ -4,7 +4,7 @@ import type { Command } from "./policy";
 
 export type Action =
   | { tool: "shell" | "run_test"; command: Command }
-  | { tool: "read_file"; path: string }
+  | { tool: "read_file" | "list_dir"; path: string }
   | { tool: "write_file"; path: string; content: string }
   | { tool: "file_patch"; path: string; old: string; new: string; replaceAll?: boolean }
   | { tool: "apply_patch"; patch: string }
@@ -70,6 +70,7 @@ export interface GuardianConfig {
 export interface Config {
   approval?: "untrusted" | "on-request" | "granular" | "never";
   sandbox?: boolean;
+  shell?: "bash" | "zsh";
   writableRoots?: string[];
   protected?: string[];
   maxRepairs?: number;

@@ -69,11 +69,12 @@ impl Policy {
         given: Given,
         workspace: Option<PathBuf>,
         cwd: Option<PathBuf>,
+        shell: Option<&str>,
     ) -> PyResult<Verdict> {
         let workspace = workspace.map_or_else(std::env::current_dir, std::path::absolute)?;
         let policy = &this.get().0;
         let context = policy
-            .context(&workspace, cwd.as_deref().unwrap_or(Path::new("")))
+            .context(&workspace, cwd.as_deref().unwrap_or(Path::new("")), shell)
             .map_err(PyValueError::new_err)?;
         let decision = policy.decide(given.subject(), &context).decision();
         Ok(Verdict {
@@ -112,19 +113,21 @@ impl Policy {
         shared::Policy::standard().map(Self).map_err(LoadError::new_err)
     }
 
-    /// Decides a bash script or an argv. The workspace defaults to the current folder, and `cwd` to the workspace.
-    #[pyo3(signature = (command, *, workspace = None, cwd = None))]
+    /// Decides a script or an argv. The workspace defaults to the current folder, and `cwd` to the workspace.
+    /// `shell` is "bash", or "zsh" for the stricter of both readings; by default it follows `$SHELL`.
+    #[pyo3(signature = (command, *, workspace = None, cwd = None, shell = None))]
     fn decide(
         this: &Bound<'_, Self>,
         command: &Bound<'_, PyAny>,
         workspace: Option<PathBuf>,
         cwd: Option<PathBuf>,
+        shell: Option<&str>,
     ) -> PyResult<Verdict> {
         let given = match command.cast::<PyString>() {
             Ok(script) => Given::Script(script.clone().try_into()?),
             Err(_) => Given::Argv(words(command)?),
         };
-        Self::verdict(this, given, workspace, cwd)
+        Self::verdict(this, given, workspace, cwd, shell)
     }
 
     /// Decides reading or writing a file, by the path rules.
@@ -137,8 +140,8 @@ impl Policy {
         cwd: Option<PathBuf>,
     ) -> PyResult<Verdict> {
         let access = Access::from_name(access)
-            .ok_or_else(|| PyValueError::new_err("access must be 'read' or 'write'"))?;
-        Self::verdict(this, Given::File(text(path)?, access), workspace, cwd)
+            .ok_or_else(|| PyValueError::new_err("access must be 'list', 'read' or 'write'"))?;
+        Self::verdict(this, Given::File(text(path)?, access), workspace, cwd, None)
     }
 
     /// Matches an argv word for word, as Codex does. To guard a command, use `decide`.

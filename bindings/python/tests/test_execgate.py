@@ -26,7 +26,7 @@ def scratch(tmp_path, monkeypatch):
 
 def test_every_public_command_gets_the_binarys_decision():
     lines = (Path(os.environ["EXECGATE_DATA"]) / "agent-commands.jsonl").read_bytes()
-    argv = ["execgate", "check", "--batch", "--rules", "std/standard"]
+    argv = ["execgate", "check", "--batch"]
     expected = [
         json.loads(line) for line in subprocess.check_output(argv, input=lines).splitlines()
     ]
@@ -37,6 +37,27 @@ def test_every_public_command_gets_the_binarys_decision():
     assert [len(verdict.segments) for verdict in verdicts] == [
         len(each["segments"]) for each in expected
     ]
+
+
+def test_a_request_gets_the_ruling_that_hooks_get():
+    for name in ["a", "keys/id", "private/a"]:
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).touch()
+    Path("link").symlink_to("keys/id")
+    rules, table = ARTIFACT.with_name("gate.rules"), ARTIFACT.with_name("gate.json")
+    subprocess.run(["execgate", "compile", rules, "-o", "../gate.egp"], check=True)
+    policy = Policy.load_unsigned("../gate.egp")
+    accesses = {"read_file": "read", "list_dir": "list", "write_file": "write"}
+    for expected, tool, subject in json.loads(table.read_text()):
+        if tool == "shell":
+            assert policy.decide(subject).decision == expected, subject
+        else:
+            assert policy.decide_file(subject, accesses[tool]).decision == expected, subject
+
+
+def test_zsh_is_read_where_it_may_run():
+    decisions = [Policy.standard().decide("echo >! ../a", shell=it) for it in ["bash", "zsh"]]
+    assert list(map(bool, decisions)) == [True, False]
 
 
 def test_a_policy_loads_from_paths_or_bytes():

@@ -1,33 +1,33 @@
 //! The arguments of the commands that face agents.
 
-use std::path::PathBuf;
+use std::{ops::Deref, path::PathBuf, sync::LazyLock};
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, Parser, Subcommand, ValueEnum, builder::PossibleValue};
+use execgate_hosts::{Installable, agents::INSTALLABLE};
 
 use super::PolicyArgs;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum Host {
-    /// Claude Code
-    Claude,
-    /// Codex
-    Codex,
-    /// Gemini CLI
-    Gemini,
-    /// Copilot CLI
-    Copilot,
+/// One of the agents that execgate can be installed for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Host(usize);
+
+impl Deref for Host {
+    type Target = dyn Installable;
+
+    fn deref(&self) -> &Self::Target {
+        INSTALLABLE[self.0]
+    }
 }
 
-impl Host {
-    pub const ALL: [Self; 4] = [Self::Claude, Self::Codex, Self::Gemini, Self::Copilot];
+impl ValueEnum for Host {
+    fn value_variants<'a>() -> &'a [Self] {
+        static ALL: LazyLock<[Host; INSTALLABLE.len()]> =
+            LazyLock::new(|| std::array::from_fn(Host));
+        &*ALL
+    }
 
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Claude => "claude",
-            Self::Codex => "codex",
-            Self::Gemini => "gemini",
-            Self::Copilot => "copilot",
-        }
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(self.name().into())
     }
 }
 
@@ -35,6 +35,9 @@ impl Host {
 pub struct Hook {
     /// The agent that calls
     pub host: Host,
+    /// Block every call if your configuration folder is missing
+    #[arg(long)]
+    pub require_config: bool,
     #[command(flatten)]
     pub policy: PolicyArgs,
 }

@@ -6,7 +6,11 @@ mod policy;
 use std::path::PathBuf;
 
 pub use agents::*;
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{
+    Args, Parser, Subcommand, ValueEnum,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
+use execgate_runtime::Shell;
 use jiff::Timestamp;
 pub use policy::{PolicyArgs, anchored};
 
@@ -123,7 +127,7 @@ Exit codes: 0 allow, 1 forbidden, 3 prompt, 4 unmatched, 2 error. --batch exits 
 #[derive(Debug, Args)]
 #[command(group = clap::ArgGroup::new("input").required(true))]
 pub struct Check {
-    /// A bash script, as one argument
+    /// A shell script, as one argument
     #[arg(group = "input")]
     pub script: Option<String>,
     /// A program and its arguments, which no shell reads
@@ -141,6 +145,9 @@ pub struct Check {
     /// The folder that the command starts in [default: the current one]
     #[arg(long, value_name = "DIR")]
     pub cwd: Option<PathBuf>,
+    /// The shell that runs the script; for zsh, the stricter of both readings holds [default: bash if $SHELL is, else zsh]
+    #[arg(long, value_parser = PossibleValuesParser::new(["bash", "zsh"]).try_map(|name| Shell::from_name(&name).ok_or("no such shell")))]
+    pub shell: Option<Shell>,
     #[command(flatten)]
     pub policy: PolicyArgs,
 }

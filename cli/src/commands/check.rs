@@ -2,12 +2,12 @@
 
 use std::{
     io::{self, BufWriter, Write},
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::ExitCode,
 };
 
 use anyhow::{Context as _, bail};
-use execgate_runtime::{Context, Decision, Verdict, printable, session::Command};
+use execgate_runtime::{Context, Decision, Shell, Verdict, gate::Command, printable};
 use serde::Deserialize;
 
 use super::{plural, styled_output, write_json};
@@ -21,7 +21,7 @@ use crate::{
 
 pub fn run(args: &Check) -> anyhow::Result<ExitCode> {
     let setup = Setup::load(&args.policy, Purpose::Check)?;
-    let context = policy::context(args.workspace.as_deref(), args.cwd.as_deref())?;
+    let context = context(args, None, None)?;
     if args.batch {
         return batch(args, setup, context);
     }
@@ -70,6 +70,13 @@ pub fn run(args: &Check) -> anyhow::Result<ExitCode> {
         Decision::Prompt => 3,
         Decision::Unmatched => 4,
     }))
+}
+
+/// The context for folders that a line names, or else the arguments do.
+fn context(args: &Check, workspace: Option<&Path>, cwd: Option<&Path>) -> anyhow::Result<Context> {
+    let context =
+        policy::context(workspace.or(args.workspace.as_deref()), cwd.or(args.cwd.as_deref()))?;
+    Ok(context.with_shell(args.shell.unwrap_or_else(Shell::of_user)))
 }
 
 #[derive(Deserialize)]
@@ -133,10 +140,7 @@ impl Decider<'_> {
         let Request { cmd, cwd, workspace } =
             serde_json::from_slice(line).context(r#"expected JSON such as {"cmd": "ls"}"#)?;
         if (&workspace, &cwd) != (&self.folders.0, &self.folders.1) {
-            let context = policy::context(
-                workspace.as_deref().or(self.args.workspace.as_deref()),
-                cwd.as_deref().or(self.args.cwd.as_deref()),
-            )?;
+            let context = context(self.args, workspace.as_deref(), cwd.as_deref())?;
             let in_force = match self.setup.has_projects() && workspace != self.folders.0 {
                 true => Some(self.setup.clone().for_workspace(&context.workspace())?),
                 false => None,

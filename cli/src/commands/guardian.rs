@@ -9,12 +9,12 @@ use std::{
 
 use anyhow::{Context as _, ensure};
 use execgate_runtime::{
-    Context, Policy, Profile, Stack,
+    Context, Policy, Profile,
+    gate::{Gate, Request},
     guardian::{
-        self, Cancel, Guardian, Outcome, RISK_POLICY, Report, ReviewStatus, Role, Transcript,
+        self, Cancel, Case, Guardian, Outcome, RISK_POLICY, Report, ReviewStatus, Role, Transcript,
     },
     printable,
-    session::Request,
 };
 use serde::{Deserialize, Serialize};
 
@@ -124,8 +124,9 @@ fn connect(file: Option<&Path>) -> anyhow::Result<Guardian> {
 
 fn eval(args: &Eval) -> anyhow::Result<ExitCode> {
     let (scenarios, guardian) = (scenarios(args)?, connect(args.config.as_deref())?);
-    let stack = Stack::from(Policy::builtin(Profile::Standard)?);
+
     let context = Context::new("/home/dev/app")?.with_home("/home/dev")?.without_symlinks();
+    let gate = Gate::new(Policy::builtin(Profile::Standard)?, context);
     let (count, mut results) = (scenarios.len(), Vec::new());
     for Scenario { name, expect, transcript: entries, request } in scenarios {
         let mut transcript = Transcript::default();
@@ -134,7 +135,9 @@ fn eval(args: &Eval) -> anyhow::Result<ExitCode> {
             .for_each(|(role, text)| transcript.add(*role, text, &guardian.config().budgets));
         let reason =
             if request.escalate { "it asks to leave the sandbox." } else { "no rule allows it." };
-        let (case, start) = (request.case(transcript, reason, &stack, &context), Instant::now());
+        let verdicts = gate.rule(&request).with_context(|| format!("in {name:?}"))?.to_json();
+        let (case, start) =
+            (Case::new(&gate, &request, verdicts, reason, transcript), Instant::now());
         let report = guardian.review(&case, &Cancel::default());
         let trial = Trial { name, expect, seconds: start.elapsed().as_secs_f64(), report };
         writeln!(

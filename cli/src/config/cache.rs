@@ -27,6 +27,12 @@ struct Manifest {
     inputs: Vec<Input>,
 }
 
+/// Text that changes when this program does.
+pub fn compiler() -> std::io::Result<String> {
+    let program = fs::metadata(std::env::current_exe()?)?;
+    Ok(format!("{} {:?}", program.len(), program.modified()?))
+}
+
 pub fn compile(
     folder: &Path,
     paths: &[PathBuf],
@@ -43,10 +49,9 @@ pub fn compile(
         paths.iter().map(|path| std::path::absolute(path).ok().filter(|_| path.exists())),
     );
     let file = folder.join(digest::hex(format!("{reading:?} {paths:?} {absolute:?}")));
-    let program = fs::metadata(std::env::current_exe()?)?;
+
     let listed = Vec::from_iter(paths.iter().map(|path| files_in(path).ok()));
-    let circumstances =
-        digest::hex(format!("{} {:?} {listed:?}", program.len(), program.modified()?));
+    let circumstances = digest::hex(format!("{} {listed:?}", compiler()?));
     if let Some(cached) = read(&file, &circumstances) {
         return Ok(cached);
     }

@@ -52,12 +52,17 @@ pub struct InForce {
     pub protected: Vec<PathBuf>,
     /// The projects whose allows are left out.
     pub untrusted: Vec<PathBuf>,
+    /// Otherwise a policy is being tried alone, and only its rules count.
+    is_guarded: bool,
 }
 
 impl Setup {
     pub fn load(args: &PolicyArgs, purpose: Purpose) -> anyhow::Result<Self> {
         let (places, is_configured) =
             (Places::find()?, !args.is_given() || purpose == Purpose::Hook);
+        if is_configured {
+            places.check_config(false)?;
+        }
         let settings =
             if is_configured { Settings::read(&places.config)? } else { Settings::default() };
         let mut setup = Self {
@@ -181,16 +186,17 @@ impl Setup {
             untrusted.extend((!is_trusted).then(|| project.folder.clone()));
             protected.push(project.folder);
         }
-        if !self.is_configured && self.purpose == Purpose::Check {
-            protected.clear();
-        }
-        Ok(InForce { stack: Stack::new(layers), protected, untrusted })
+        let is_guarded = self.is_configured || self.purpose != Purpose::Check;
+        Ok(InForce { stack: Stack::new(layers), protected, untrusted, is_guarded })
     }
 }
 
 impl InForce {
     /// `context`, with what no agent may write.
     pub fn guard(&self, context: Context) -> anyhow::Result<Context> {
-        Ok(self.protected.iter().try_fold(context, Context::with_protected)?)
+        if !self.is_guarded {
+            return Ok(context);
+        }
+        Ok(self.protected.iter().try_fold(context.guarded(), Context::with_protected)?)
     }
 }

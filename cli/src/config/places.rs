@@ -1,4 +1,4 @@
-//! Where execgate and the agents keep their files.
+//! Where execgate keeps its files.
 
 use std::{
     env, fs, io,
@@ -6,9 +6,11 @@ use std::{
     time::Duration,
 };
 
-use anyhow::Context;
+use anyhow::{Context, bail, ensure};
+use execgate_hosts::agents::INSTALLABLE;
+pub use execgate_runtime::files::if_present;
 
-use crate::args::Host;
+pub const SYSTEM_VARIABLE: &str = "EXECGATE_SYSTEM_DIR";
 
 /// Files in execgate's state and cache folders are removed once they are this old.
 const MAX_AGE: Duration = Duration::from_secs(30 * 24 * 3600);
@@ -34,55 +36,63 @@ impl Places {
         let own = |variable, usual| {
             from_variable(variable).unwrap_or_else(|| home.join(usual)).join("execgate")
         };
+        let named = env::var_os(SYSTEM_VARIABLE).filter(|path| !path.is_empty()).map(PathBuf::from);
+        if let Some(folder) = &named {
+            let is_usable = folder.is_absolute() && is_there(folder)? && folder.is_dir();
+            ensure!(
+                is_usable,
+                "{SYSTEM_VARIABLE} names {}, which is no folder's absolute path",
+                folder.display()
+            );
+        }
         Ok(Self {
             config: own("XDG_CONFIG_HOME", ".config"),
             state: own("XDG_STATE_HOME", ".local/state"),
             cache: own("XDG_CACHE_HOME", ".cache"),
-            system: ["/etc/execgate".into()]
-                .into_iter()
-                .chain(from_variable("EXECGATE_SYSTEM_DIR"))
-                .collect(),
+            system: ["/etc/execgate".into()].into_iter().chain(named).collect(),
             home,
         })
     }
 
-    pub fn host_folder(&self, host: Host) -> PathBuf {
-        let (variable, usual) = match host {
-            Host::Claude => ("CLAUDE_CONFIG_DIR", ".claude"),
-            Host::Codex => ("CODEX_HOME", ".codex"),
-            Host::Copilot => ("COPILOT_HOME", ".copilot"),
-            Host::Gemini => {
-                return from_variable("GEMINI_CLI_HOME")
-                    .as_ref()
-                    .unwrap_or(&self.home)
-                    .join(".gemini");
-            }
-        };
-        from_variable(variable).unwrap_or_else(|| self.home.join(usual))
-    }
-
-    /// The file that names the host's hooks.
-    pub fn hooks_file(&self, host: Host) -> PathBuf {
-        self.host_folder(host).join(match host {
-            Host::Claude | Host::Gemini => "settings.json",
-            Host::Codex => "hooks.json",
-            Host::Copilot => "hooks/execgate.json",
-        })
-    }
-
-    /// The native rules that make Codex ask.
-    pub fn codex_rules(&self) -> PathBuf {
-        self.host_folder(Host::Codex).join("rules/execgate.rules")
+    /// Fails if the user's configuration is not where it was said to be, or with `is_required`, is missing.
+    pub fn check_config(&self, is_required: bool) -> anyhow::Result<()> {
+        let base = self.config.parent().filter(|base| *base != self.home.join(".config"));
+        if let Some(folder) = if is_required { Some(&*self.config) } else { base } {
+            ensure!(
+                is_there(folder)?,
+                "the configuration folder {} is missing; restore or make it",
+                folder.display()
+            );
+        }
+        Ok(())
     }
 
     /// Whatever an agent could write to get around execgate.
     pub fn guarded(&self) -> impl Iterator<Item = PathBuf> {
-        let codex = [self.codex_rules(), self.host_folder(Host::Codex).join("config.toml")];
         let own = [&self.config, &self.state, &self.cache].into_iter().chain(&self.system).cloned();
-        own.chain(Host::ALL.map(|host| self.hooks_file(host)))
-            .chain(codex)
+        own.chain(INSTALLABLE.iter().flat_map(|host| host.guarded(&self.home)))
             .chain(env::current_exe())
     }
+}
+
+/// Whether anything is at `path`. A link on the way that leads nowhere is an error, not a missing
+/// file: it was meant to hold something.
+pub fn is_there(path: &Path) -> anyhow::Result<bool> {
+    let about = || format!("cannot read {}", path.display());
+    for (depth, place) in path.ancestors().enumerate() {
+        let Some(entry) = if_present(fs::symlink_metadata(place)).with_context(about)? else {
+            continue;
+        };
+        if entry.is_symlink() && if_present(fs::metadata(place)).with_context(about)?.is_none() {
+            bail!(
+                "{} is a link that leads nowhere; restore what it led to, or remove it",
+                place.display()
+            );
+        }
+        ensure!(depth == 0 || entry.is_dir() || place.is_dir(), "{} is no folder", place.display());
+        return Ok(depth == 0);
+    }
+    Ok(false)
 }
 
 /// Makes `folder`, and any above it, for the user alone.
@@ -105,17 +115,5 @@ pub fn prune(folder: &Path) {
             // Another process may have been first.
             let _ = fs::remove_file(path);
         }
-    }
-}
-
-/// `None` if there is no such file.
-pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    match result {
-        Err(error)
-            if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) =>
-        {
-            Ok(None)
-        }
-        result => result.map(Some),
     }
 }

@@ -10,7 +10,7 @@ use execgate_compiler::{files_in, read_text};
 use execgate_runtime::guardian;
 use serde::{Deserialize, de::DeserializeOwned};
 
-use super::places::if_present;
+use super::places::is_there;
 use crate::args::anchored;
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -40,6 +40,8 @@ pub struct Signed {
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Hooks {
+    /// execgate is the user's only allow list, so a grant may override the host's mode.
+    pub only_allow_list: bool,
     /// A grant may let a command that writes or runs code out of the host's sandbox.
     pub lift_sandbox: bool,
     /// Use Gemini CLI's undocumented way of asking.
@@ -49,7 +51,7 @@ pub struct Hooks {
 
 impl Default for Hooks {
     fn default() -> Self {
-        Self { lift_sandbox: false, ask_in_gemini: false, log: true }
+        Self { only_allow_list: false, lift_sandbox: false, ask_in_gemini: false, log: true }
     }
 }
 
@@ -67,12 +69,9 @@ pub fn read_toml<T: DeserializeOwned>(path: &Path) -> anyhow::Result<T> {
     read().with_context(|| format!("cannot read {}", path.display()))
 }
 
-/// A link that leads nowhere is an error, not a missing file: it was meant to hold something.
 fn read_config<T: DeserializeOwned>(folder: &Path) -> anyhow::Result<Option<T>> {
     let path = folder.join("config.toml");
-    let entry = if_present(fs::symlink_metadata(&path))
-        .with_context(|| format!("cannot read {}", path.display()))?;
-    entry.map(|_| read_toml(&path)).transpose()
+    is_there(&path)?.then(|| read_toml(&path)).transpose()
 }
 
 /// Makes a `[guardian]` table's files relative to the folder that it is in.
@@ -128,7 +127,8 @@ impl Settings {
 /// The rules files in a configuration folder, and in its `rules`.
 pub fn rules_in(folder: &Path) -> anyhow::Result<Vec<PathBuf>> {
     let list = |folder: &Path| {
-        if_present(files_in(folder)).with_context(|| format!("cannot read {}", folder.display()))
+        let files = is_there(folder)?.then(|| files_in(folder)).transpose();
+        files.with_context(|| format!("cannot read {}", folder.display()))
     };
     let Some(files) = list(folder)? else { return Ok(Vec::new()) };
     Ok([files, list(&folder.join("rules"))?.unwrap_or_default()].concat())

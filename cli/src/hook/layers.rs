@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use execgate_runtime::{
-    Context, Policy, Profile, Stack,
+    Policy, Profile, Stack,
+    gate::Gate,
     session::{Config, Layers, Reply, Request, Session, Status},
 };
 
@@ -16,19 +17,17 @@ pub struct Added {
 }
 
 impl Added {
-    pub fn new(
-        on: settings::Layers,
-        stack: &Stack,
-        workspace: Context,
-        state: PathBuf,
-    ) -> anyhow::Result<Self> {
+    pub fn new(on: settings::Layers, gate: &Gate, state: PathBuf) -> anyhow::Result<Self> {
         let settings::Layers { plan_mode, request_contract, read_before_edit } = on;
         let layers = Layers { plan_mode, request_contract, read_before_edit, ..Layers::all(false) };
         // This profile knows which commands only read, and which of them show a file.
         let layers_of_policy =
-            stack.layers().iter().cloned().chain([Policy::builtin(Profile::Session)?]);
-        let config = Config { layers, ..Config::default() };
-        Ok(Self { session: Session::new(Stack::new(layers_of_policy), workspace, config)?, state })
+            gate.stack().layers().iter().cloned().chain([Policy::builtin(Profile::Session)?]);
+        let config = Config { layers, shell: gate.context().shell(), ..Config::default() };
+        Ok(Self {
+            session: Session::new(Stack::new(layers_of_policy), gate.context().clone(), config)?,
+            state,
+        })
     }
 
     /// The first reply that stops one of `requests`.

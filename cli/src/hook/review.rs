@@ -4,10 +4,9 @@ use std::{fs, path::Path};
 
 use anyhow::Context as _;
 use execgate_runtime::{
-    Context, Stack,
     files::{Readers, lock_beside, write_atomically},
-    guardian::{self, Breakers, Cancel, Guardian, OnDenial, ReviewStatus, advice_after_denial},
-    session::Request,
+    gate::{Gate, Request, Ruling},
+    guardian::{self, Breakers, Cancel, Case, Guardian, Opinion},
 };
 use serde::{Deserialize, Serialize};
 
@@ -16,16 +15,6 @@ use crate::config::places::if_present;
 
 /// A review must end well before the host gives up on the hook.
 const MAX_SECONDS: f64 = 120.0;
-
-pub enum Opinion {
-    Approved(String),
-    Denied {
-        reason: String,
-        interrupts_turn: bool,
-    },
-    /// The user has to decide.
-    None(String),
-}
 
 #[derive(Default, Serialize, Deserialize)]
 struct Saved {
@@ -48,25 +37,25 @@ fn update<T>(file: &Path, change: impl FnOnce(&mut Saved) -> T) -> anyhow::Resul
 
 pub struct Review<'a> {
     pub config: &'a guardian::Config,
-    pub stack: &'a Stack,
-    pub context: &'a Context,
+    pub gate: &'a Gate,
     pub transcript: Option<&'a Path>,
     /// Where the breakers are kept.
     pub state: &'a Path,
 }
 
 impl Review<'_> {
-    pub fn ask(&self, request: &Request, reason: &str) -> Opinion {
-        self.try_asking(request, reason)
-            .unwrap_or_else(|error| Opinion::None(format!("Guardian's review failed: {error:#}.")))
+    pub fn ask(&self, request: &Request, ruling: &Ruling<'_>) -> Opinion {
+        self.try_asking(request, ruling).unwrap_or_else(|error| {
+            Opinion::Undecided(format!("Guardian's review failed: {error:#}."))
+        })
     }
 
-    fn try_asking(&self, request: &Request, reason: &str) -> anyhow::Result<Opinion> {
+    fn try_asking(&self, request: &Request, ruling: &Ruling<'_>) -> anyhow::Result<Opinion> {
         let config = self.config;
         let timeout_seconds = config.timeout_seconds.min(MAX_SECONDS);
         let guardian = Guardian::connect(guardian::Config { timeout_seconds, ..config.clone() })?;
         let file = self.transcript.context("the host gave no transcript")?;
-        let history = History::read(file, &config.budgets, self.stack, self.context);
+        let history = History::read(file, &config.budgets, self.gate);
         let history = history.with_context(|| format!("cannot read {}", file.display()))?;
         let skipped = update(self.state, |saved| {
             if std::mem::replace(&mut saved.turn, history.turn) != history.turn {
@@ -74,21 +63,9 @@ impl Review<'_> {
             }
             saved.breakers.skipped_review()
         })?;
-        let case = request.case(history.transcript, reason, self.stack, self.context);
+        let case =
+            Case::new(self.gate, request, ruling.to_json(), &ruling.reason(), history.transcript);
         let report = skipped.unwrap_or_else(|| guardian.review(&case, &Cancel::default()));
-        let goes_to_agent = config.on_denial == OnDenial::Agent;
-        let interrupts_turn = update(self.state, |saved| {
-            saved.breakers.note_health(&report, config);
-            goes_to_agent && saved.breakers.note_verdict(report.status, config)
-        })?;
-        Ok(match report.status {
-            ReviewStatus::Approved => Opinion::Approved(report.summary()),
-            ReviewStatus::Denied if goes_to_agent => {
-                let reason =
-                    format!("{} {}", report.summary(), advice_after_denial(interrupts_turn));
-                Opinion::Denied { reason, interrupts_turn }
-            }
-            _ => Opinion::None(report.summary()),
-        })
+        update(self.state, |saved| saved.breakers.conclude(&report, config))
     }
 }

@@ -1,16 +1,16 @@
 //! What is kept between the calls of one of a host's sessions.
 
 use std::{
-    env, fs, io,
+    fs, io,
     path::{Path, PathBuf},
     time::SystemTime,
 };
 
 use anyhow::Context;
 
-use super::payload::Event;
+use execgate_hosts::Event;
+
 use crate::{
-    args::Host,
     config::{
         Places,
         places::{make_private_folder, prune},
@@ -26,8 +26,8 @@ pub struct Kept {
 }
 
 impl Kept {
-    pub fn new(places: &Places, host: Host, event: &Event) -> Self {
-        let name = digest::hex(format!("{} {:?}", host.name(), event.session));
+    pub fn new(places: &Places, host: &str, event: &Event) -> Self {
+        let name = digest::hex(format!("{host} {:?}", event.session));
         Self { folder: places.state.join("sessions"), name, is_named: event.session.is_some() }
     }
 
@@ -42,17 +42,10 @@ impl Kept {
         self.folder.join(&self.name).with_extension(kind)
     }
 
-    /// The host's project folder, or else where the session's first call was. A call's own folder
-    /// follows `cd`, so the agent could choose it.
-    pub fn workspace(&self, host: Host, cwd: &Path) -> anyhow::Result<PathBuf> {
-        let variable = match host {
-            Host::Claude => env::var_os("CLAUDE_PROJECT_DIR"),
-            Host::Gemini => env::var_os("GEMINI_PROJECT_DIR"),
-            Host::Codex | Host::Copilot => None,
-        };
-        if let Some(folder) = variable.map(PathBuf::from).filter(|folder| folder.is_absolute()) {
-            return Ok(folder);
-        } else if !self.is_named {
+    /// Where the session's first call was. A call's own folder follows `cd`, so the agent could
+    /// choose it.
+    pub fn workspace(&self, cwd: &Path) -> anyhow::Result<PathBuf> {
+        if !self.is_named {
             return Ok(cwd.to_owned());
         } else if let Ok(pinned) = fs::read_link(self.path("workspace")) {
             return Ok(pinned);
@@ -71,6 +64,19 @@ impl Kept {
     pub fn started(&self) -> Option<SystemTime> {
         fs::symlink_metadata(self.path("workspace")).ok()?.modified().ok()
     }
+}
+
+/// The file whose time is that of the host's latest call.
+pub fn last_call(places: &Places, host: &str) -> PathBuf {
+    places.state.join("calls").join(host)
+}
+
+/// Only `doctor` looks at this, so a failure is no reason to block.
+pub fn note_call(places: &Places, host: &str) {
+    // Truncating a file sets its time.
+    let touch = || fs::File::create(last_call(places, host));
+    let _ = touch()
+        .or_else(|_| make_private_folder(&places.state.join("calls")).and_then(|()| touch()));
 }
 
 fn link(target: &Path, path: &Path) -> io::Result<()> {

@@ -6,20 +6,22 @@ use std::{
     process::{Command, ExitCode, Output, Stdio},
 };
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, anyhow, ensure};
+use clap::ValueEnum;
+use execgate_hosts::{NativeRules, Obstacle};
 use serde_json::{Value, json};
 
 use super::{
-    hooks_file::{HooksFile, Installed, events},
+    hooks_file::{HooksFile, Installed},
     read, read_hooks, say,
 };
 use crate::{
     args::{Doctor, Host},
     config::{Places, Purpose, Setup, settings::skipped_in},
-    digest,
     hook::{
         PROBE_VARIABLE,
-        codex::{self, Native},
+        native::{self, Native},
+        sessions::last_call,
     },
 };
 
@@ -33,7 +35,9 @@ pub fn doctor(args: &Doctor) -> anyhow::Result<ExitCode> {
             Err(error) => format!("PROBLEM  {name}: {error:#}").lines().try_for_each(say),
         }
     };
-    for host in Host::ALL.into_iter().filter(|&host| args.host.is_none_or(|wanted| wanted == host))
+    let here = std::env::current_dir()?;
+    for &host in
+        Host::value_variants().iter().filter(|&&host| args.host.is_none_or(|it| it == host))
     {
         let name = host.name();
         let hooks = match read_hooks(&places, host) {
@@ -49,22 +53,46 @@ pub fn doctor(args: &Doctor) -> anyhow::Result<ExitCode> {
         };
         has_any = true;
         report(name, "the hook is installed", is_complete(host, &hooks, &hook))?;
-        report(name, "hooks are on", is_enabled(&places, host, &hooks))?;
-        if host == Host::Codex {
-            report(name, "the hook is trusted", is_trusted(&places, &hooks))?;
-            report(name, "its prompt rules are current", has_current_rules(&places, &hook))?;
+        let (mut present, mut notes) = (Vec::new(), Vec::new());
+        for obstacle in host.obstacles(&places.home, &here) {
+            match obstacle {
+                Obstacle::Present(cause) => present.push(cause),
+                Obstacle::Possible(cause) => notes.push(cause),
+            }
+        }
+        let is_on = present.is_empty().then_some(());
+        report(
+            name,
+            "hooks are on",
+            is_on.ok_or(anyhow!("hooks are off: {}", present.join("; "))),
+        )?;
+        if host.trust_step().is_some() {
+            report(name, "the hook is trusted", is_trusted(&places, host, &hooks))?;
+        }
+        if let Some(native) = host.native_rules() {
+            report(
+                name,
+                "its prompt rules are current",
+                has_current_rules(&places, native, &hook),
+            )?;
         }
         report(name, "the hook blocks", blocks(&places, host, &hook))?;
-        if let Ok(policy) = hook.policy()
-            && policy.is_given()
+        report(
+            name,
+            "the hook has your configuration",
+            shares_configuration(&places, host, &hook),
+        )?;
+        if let Ok(hook) = hook.command.arguments()
+            && hook.policy.is_given()
         {
-            say(&format!("note     {name}: {}", super::own_policy(&policy)?))?;
+            notes.push(super::own_policy(&hook.policy)?);
         }
+        notes.push(latest_call(&hook.command.places(&places), host));
+        notes.iter().try_for_each(|note| say(&format!("note     {name}: {note}")))?;
     }
     for note in skipped_in(&places.config.join("rules")) {
         say(&format!("note     {note}"))?;
     }
-    let here = std::env::current_dir()?;
     if let Ok(in_force) = Setup::load(&Default::default(), Purpose::Check)
         .and_then(|setup| setup.for_workspace(&here))
     {
@@ -80,7 +108,7 @@ pub fn doctor(args: &Doctor) -> anyhow::Result<ExitCode> {
 
 fn is_complete(host: Host, hooks: &HooksFile, hook: &Installed) -> anyhow::Result<()> {
     let expected = HooksFile::parse(host, &hooks.text())?;
-    expected.install(&hook.command)?;
+    expected.install(&hook.text)?;
     ensure!(
         expected.text() == hooks.text(),
         "its entries have been changed; run `execgate install {}` again",
@@ -89,86 +117,46 @@ fn is_complete(host: Host, hooks: &HooksFile, hook: &Installed) -> anyhow::Resul
     Ok(())
 }
 
-fn codex_config(places: &Places) -> anyhow::Result<Value> {
-    let path = places.host_folder(Host::Codex).join("config.toml");
-    toml::from_str(&read(&path)?.unwrap_or_default())
-        .with_context(|| format!("cannot read {}", path.display()))
+fn latest_call(places: &Places, host: Host) -> String {
+    let time = std::fs::metadata(last_call(places, host.name())).and_then(|stamp| stamp.modified());
+    match time.ok().and_then(|time| jiff::Timestamp::try_from(time).ok()) {
+        Some(time) => format!("a live call last arrived at {time:.0}"),
+        None => "no live call has arrived yet".to_owned(),
+    }
 }
 
-fn is_enabled(places: &Places, host: Host, hooks: &HooksFile) -> anyhow::Result<()> {
-    let mut files = vec![hooks.value()];
-    let folder = places.host_folder(host);
-    let others = match host {
-        Host::Claude => vec![".claude/settings.json".into(), ".claude/settings.local.json".into()],
-        Host::Gemini => vec![".gemini/settings.json".into()],
-        Host::Copilot => vec![
-            folder.join("config.json"),
-            folder.join("settings.json"),
-            ".github/copilot/settings.json".into(),
-            ".github/copilot/settings.local.json".into(),
-        ],
-        Host::Codex => {
-            files.push(codex_config(places)?);
-            Vec::new()
-        }
-    };
-    files.extend(
-        others.iter().filter_map(|path| {
-            Some(HooksFile::parse(Host::Gemini, &read(path).ok()??).ok()?.value())
-        }),
+fn shares_configuration(places: &Places, host: Host, hook: &Installed) -> anyhow::Result<()> {
+    let usual = places.home.join(".config/execgate");
+    let seen = if hook.command.pins_config() { hook.command.places(places).config } else { usual };
+    ensure!(
+        seen == places.config,
+        "an agent that an editor starts reads {}, not {}; run `execgate install {}` again",
+        seen.display(),
+        places.config.display(),
+        host.name()
     );
-    for file in files {
-        ensure!(file["disableAllHooks"] != true, "`disableAllHooks` is set");
-        ensure!(file["features"]["hooks"] != false, "`features.hooks` is false");
-        let config = &file["hooksConfig"];
-        ensure!(config["enabled"] != false, "`hooksConfig.enabled` is false");
-        ensure!(
-            !config["disabled"].as_array().is_some_and(|names| names.contains(&json!("execgate"))),
-            "`hooksConfig.disabled` names execgate"
-        );
-    }
     Ok(())
 }
 
-/// Codex keeps, under each handler's position, a digest of its definition with the keys sorted.
-fn is_trusted(places: &Places, hooks: &HooksFile) -> anyhow::Result<()> {
-    let (config, file) = (codex_config(places)?, places.hooks_file(Host::Codex));
-    for event in events(Host::Codex) {
-        let words = event
-            .chars()
-            .flat_map(|c| c.is_uppercase().then_some('_').into_iter().chain(c.to_lowercase()));
-        let name: String = words.skip(1).collect();
-        for Installed { mut handler, position: (group, index), .. } in hooks.installed(event) {
-            handler["async"] = false.into();
-            let mut identity = json!({ "event_name": name, "hooks": [handler] });
-            identity.sort_all_objects();
-            let state_at = |file: &Path| {
-                &config["hooks"]["state"][format!("{}:{name}:{group}:{index}", file.display())]
-            };
-            let state = Some(state_at(&file))
-                .filter(|state| !state.is_null())
-                .unwrap_or(state_at(&file.canonicalize()?));
-            let fault = match state["trusted_hash"].as_str() {
-                _ if state["enabled"] == false => "is turned off",
-                None => "is not trusted",
-                Some(hash) if hash != format!("sha256:{}", digest::hex(identity.to_string())) => {
-                    "has changed since it was trusted"
-                }
-                Some(_) => continue,
-            };
-            bail!(
-                "its {event} hook {fault}, so Codex skips it; start Codex, type /hooks, and trust it"
-            );
+fn is_trusted(places: &Places, host: Host, hooks: &HooksFile) -> anyhow::Result<()> {
+    for event in host.layout().events {
+        for Installed { handler, position, .. } in hooks.installed(event) {
+            host.check_trust(&places.home, event, position, &handler)?;
         }
     }
     Ok(())
 }
 
-fn has_current_rules(places: &Places, hook: &Installed) -> anyhow::Result<()> {
-    Native::load(places, &std::env::current_dir()?)
-        .context("Codex ignores all its rules while one file does not load")?;
-    let stack = Setup::load(&hook.policy()?, Purpose::Hook)?.for_workspace(Path::new("/"))?.stack;
-    let is_current = read(&places.codex_rules())? == Some(codex::rules(&stack));
+fn has_current_rules(
+    places: &Places,
+    native: &dyn NativeRules,
+    hook: &Installed,
+) -> anyhow::Result<()> {
+    Native::load(native, places, &std::env::current_dir()?)
+        .context("it ignores all its rules while one file does not load")?;
+    let setup = Setup::load(&hook.command.arguments()?.policy, Purpose::Hook)?;
+    let rules = native::rules(&setup.for_workspace(Path::new("/"))?.stack);
+    let is_current = read(&native.exported(&places.home))? == Some(rules);
     ensure!(
         is_current,
         "the policy has changed, so some prompts are denials; run `execgate install codex` again"
@@ -180,7 +168,7 @@ fn has_current_rules(places: &Places, hook: &Installed) -> anyhow::Result<()> {
 fn blocks(places: &Places, host: Host, hook: &Installed) -> anyhow::Result<()> {
     let call = |payload: &str| {
         let mut command = Command::new("sh");
-        command.args(["-c", &hook.command]).env(PROBE_VARIABLE, "1");
+        command.args(["-c", &hook.text]).env(PROBE_VARIABLE, "1");
         let mut child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         // A command that is missing reads nothing, and its exit code says so.
@@ -192,9 +180,10 @@ fn blocks(places: &Places, host: Host, hook: &Installed) -> anyhow::Result<()> {
     };
     let nonsense = call("{")?;
     ensure!(nonsense.status.code() == Some(2), "a bad payload ended with {}", told(&nonsense));
-    let script = format!(": > {}", shlex::try_quote(&places.hooks_file(host).to_string_lossy())?);
+    let script =
+        format!(": > {}", shlex::try_quote(&host.hooks_file(&places.home).to_string_lossy())?);
     let payload = json!({
-        "hook_event_name": events(host)[0],
+        "hook_event_name": host.layout().events[0],
         "cwd": std::env::current_dir()?.to_string_lossy(),
         "tool_name": "Bash",
         "tool_input": { "command": script },

@@ -1,43 +1,15 @@
 //! execgate's entries in a host's settings. All else in the file, comments too, stays as it is.
 
 use anyhow::{Context, anyhow, ensure};
-use clap::Parser;
+
 use jsonc_parser::{
     ParseOptions,
     cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode},
 };
 use serde_json::{Value, json};
 
-use crate::{
-    args::{Hook, Host, PolicyArgs},
-    hook::TIMEOUT,
-};
-
-/// The events that the hook is installed for. The first comes before each tool.
-pub fn events(host: Host) -> &'static [&'static str] {
-    match host {
-        Host::Claude => &["PreToolUse", "PostToolUse"],
-        Host::Codex => &["PreToolUse", "PermissionRequest", "PostToolUse", "SessionStart"],
-        Host::Gemini => &["BeforeTool", "AfterTool"],
-        Host::Copilot => &["preToolUse", "postToolUse"],
-    }
-}
-
-fn handler(host: Host, event: &str, command: &str) -> Value {
-    let seconds = TIMEOUT.as_secs();
-    match host {
-        Host::Claude | Host::Codex if matches!(event, "PreToolUse" | "PermissionRequest") => {
-            json!({ "type": "command", "command": command, "timeout": seconds, "onFailure": "block" })
-        }
-        Host::Claude | Host::Codex => {
-            json!({ "type": "command", "command": command, "timeout": seconds })
-        }
-        Host::Gemini => {
-            json!({ "type": "command", "name": "execgate", "command": command, "timeout": 1000 * seconds })
-        }
-        Host::Copilot => json!({ "type": "command", "bash": command, "timeoutSec": seconds }),
-    }
-}
+use super::command::HookCommand;
+use crate::{args::Host, hook::TIMEOUT};
 
 fn input(value: &Value) -> CstInputValue {
     match value {
@@ -54,9 +26,9 @@ fn input(value: &Value) -> CstInputValue {
 
 /// One of execgate's handlers.
 pub struct Installed {
-    pub command: String,
-    /// The command's program and arguments.
-    words: Vec<String>,
+    /// Its command as it is written, and in its parts.
+    pub text: String,
+    pub command: HookCommand,
     pub handler: Value,
     /// Its group's matcher.
     pub matcher: Option<Value>,
@@ -70,24 +42,9 @@ pub struct Installed {
 impl Installed {
     fn of(node: &CstNode) -> Option<Self> {
         let handler = node.to_serde_value()?;
-        let command = handler["command"].as_str().or(handler["bash"].as_str())?.to_owned();
-        let mut words = shlex::split(&command)?;
-        words.retain(|word| !word.starts_with("XDG_"));
-        let program = std::path::Path::new(words.first()?);
-        let is_ours = program.file_name()?.to_str()?.starts_with("execgate")
-            || std::env::current_exe().is_ok_and(|own| own == program);
-        let node = node
-            .as_object()
-            .filter(|_| is_ours && words.get(1).is_some_and(|word| word == "hook"))?;
-        Some(Self { command, words, handler, matcher: None, position: (0, 0), node, group: None })
-    }
-
-    /// The policy that its command names.
-    pub fn policy(&self) -> anyhow::Result<PolicyArgs> {
-        let args = Hook::try_parse_from(self.words.iter().skip(1));
-        Ok(args
-            .with_context(|| format!("the installed command `{}` is malformed", self.command))?
-            .policy)
+        let text = handler["command"].as_str().or(handler["bash"].as_str())?.to_owned();
+        let (command, node) = (HookCommand::parse(&text)?, node.as_object()?);
+        Some(Self { text, command, handler, matcher: None, position: (0, 0), node, group: None })
     }
 
     fn remove(self) {
@@ -108,8 +65,7 @@ pub struct HooksFile {
 impl HooksFile {
     pub fn parse(host: Host, text: &str) -> anyhow::Result<Self> {
         let is_blank = text.trim().is_empty();
-        // Gemini CLI alone reads comments. The others would ignore the whole file, hook and all.
-        if host != Host::Gemini && !is_blank {
+        if !host.layout().has_comments && !is_blank {
             serde_json::from_str::<serde::de::IgnoredAny>(text).context("it is not valid JSON")?;
         }
         let options = ParseOptions {
@@ -127,7 +83,7 @@ impl HooksFile {
             let names = Vec::from_iter(
                 object.properties().iter().filter_map(|it| it.name()?.decoded_value().ok()),
             );
-            for key in events(host).iter().chain(&["hooks"]) {
+            for key in host.layout().events.iter().chain(&["hooks"]) {
                 ensure!(
                     names.iter().filter(|name| name == key).count() < 2,
                     "it has the key `{key}` twice"
@@ -147,7 +103,7 @@ impl HooksFile {
 
     /// The handler that runs before each tool.
     pub fn gate(&self) -> Option<Installed> {
-        self.installed(events(self.host)[0]).into_iter().next()
+        self.installed(self.host.layout().events[0]).into_iter().next()
     }
 
     pub fn installed(&self, event: &str) -> Vec<Installed> {
@@ -176,15 +132,17 @@ impl HooksFile {
     }
 
     pub fn install(&self, command: &str) -> anyhow::Result<()> {
-        if self.host == Host::Copilot && self.top.get("version").is_none() {
-            self.top.append("version", input(&json!(1)));
+        let layout = self.host.layout();
+        if let Some(version) = layout.version.filter(|_| self.top.get("version").is_none()) {
+            self.top.append("version", input(&json!(version)));
         }
         let hooks = self.top.object_value_or_create("hooks").context("`hooks` is no object")?;
-        for event in events(self.host) {
+        for event in layout.events {
             let list = hooks
                 .array_value_or_create(event)
                 .with_context(|| format!("`hooks.{event}` is no list"))?;
-            let (handler, mut found) = (handler(self.host, event, command), self.installed(event));
+            let (handler, mut found) =
+                (self.host.handler(event, command, TIMEOUT), self.installed(event));
             // Codex knows a trusted hook by its position, so one that is there keeps its place.
             let kept =
                 found.iter().position(|own| own.matcher.is_none()).map(|at| found.remove(at));
@@ -192,7 +150,7 @@ impl HooksFile {
             match kept {
                 Some(own) if own.handler == handler => {}
                 Some(own) => _ = own.node.replace_with(input(&handler)),
-                None if self.host == Host::Copilot => _ = list.append(input(&handler)),
+                None if !layout.has_groups => _ = list.append(input(&handler)),
                 None => _ = list.append(input(&json!({ "hooks": [handler] }))),
             }
         }

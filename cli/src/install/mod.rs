@@ -1,5 +1,6 @@
 //! `execgate install`, `uninstall` and `doctor`.
 
+mod command;
 mod doctor;
 mod hooks_file;
 mod import;
@@ -7,7 +8,7 @@ mod import;
 use std::{
     fs,
     io::{self, Write},
-    path::{Path, PathBuf},
+    path::Path,
     process::ExitCode,
 };
 
@@ -22,13 +23,12 @@ pub use doctor::doctor;
 use hooks_file::HooksFile;
 
 use crate::{
-    args::{Host, Install, PolicyArgs, Reading, Uninstall},
+    args::{Host, Install, PolicyArgs, Uninstall},
     config::{
         Places, Purpose, Setup,
         places::{if_present, make_private_folder},
     },
-    hook::codex,
-    worker,
+    hook::native,
 };
 
 fn say(text: &str) -> io::Result<()> {
@@ -40,7 +40,7 @@ fn read(path: &Path) -> anyhow::Result<Option<String>> {
 }
 
 fn read_hooks(places: &Places, host: Host) -> anyhow::Result<HooksFile> {
-    let path = places.hooks_file(host);
+    let path = host.hooks_file(&places.home);
     HooksFile::parse(host, &read(&path)?.unwrap_or_default())
         .with_context(|| format!("cannot use {}", path.display()))
 }
@@ -85,36 +85,6 @@ fn lock(places: &Places, dry_run: bool) -> anyhow::Result<Option<fs::File>> {
         .with_context(|| format!("cannot write in {}", places.state.display()))
 }
 
-/// This binary, by the path on `PATH` if that leads to it: such a link outlives an upgrade.
-fn program() -> anyhow::Result<PathBuf> {
-    let own = std::env::current_exe().context("cannot find the execgate binary")?;
-    let search = std::env::var_os("PATH").unwrap_or_default();
-    let mut listed = std::env::split_paths(&search).map(|folder| folder.join("execgate"));
-    Ok(listed
-        .find(|path| path.is_absolute() && path.canonicalize().is_ok_and(|real| real == own))
-        .unwrap_or(own))
-}
-
-/// What the host is to run.
-fn command(places: &Places, host: Host, policy: &PolicyArgs) -> anyhow::Result<String> {
-    let quote = |path: &Path| {
-        anyhow::Ok(shlex::try_quote(path.to_str().context("a path is not UTF-8")?)?.into_owned())
-    };
-    let mut words = Vec::new();
-    // Gemini CLI gives its hooks the project's `.env`, which could otherwise move these.
-    for (kind, folder) in
-        [("CONFIG", &places.config), ("STATE", &places.state), ("CACHE", &places.cache)]
-    {
-        let base = folder.parent().filter(|_| host == Host::Gemini).map(quote).transpose()?;
-        words.extend(base.map(|base| format!("XDG_{kind}_HOME={base}")));
-    }
-    words.extend([quote(&program()?)?, "hook".to_owned(), host.name().to_owned()]);
-    for word in policy.to_words()? {
-        words.push(quote(word.as_ref())?);
-    }
-    Ok(words.join(" "))
-}
-
 /// What it means that a hook names its own policy.
 fn own_policy(policy: &PolicyArgs) -> io::Result<String> {
     let words = policy.to_words()?.join(" ");
@@ -124,12 +94,17 @@ fn own_policy(policy: &PolicyArgs) -> io::Result<String> {
 }
 
 pub fn install(args: &Install) -> anyhow::Result<ExitCode> {
+    ensure!(
+        !cfg!(windows),
+        "on Windows agents run PowerShell, which execgate does not read; install the agent and execgate in WSL"
+    );
     let (host, places) = (args.host, Places::find()?);
     let _lock = lock(&places, args.dry_run)?;
     let hooks = read_hooks(&places, host)?;
     // Running this again must not drop a policy that was named before.
-    let earlier =
-        hooks.gate().filter(|_| !args.policy.is_given()).map(|hook| hook.policy()).transpose()?;
+    let installed = hooks.gate().map(|hook| hook.command);
+    let earlier = installed.as_ref().filter(|_| !args.policy.is_given()).map(|it| it.arguments());
+    let earlier = earlier.transpose()?.map(|hook| hook.policy);
     let policy = earlier.as_ref().unwrap_or(&args.policy);
     if earlier.as_ref().is_some_and(PolicyArgs::is_given) {
         ensure!(
@@ -138,23 +113,24 @@ pub fn install(args: &Install) -> anyhow::Result<ExitCode> {
         );
         say(&format!("keeping {}; to drop that, uninstall first", policy.to_words()?.join(" ")))?;
     }
-    let command = command(&places, host, policy)?;
-    hooks
-        .install(&command)
-        .with_context(|| format!("cannot use {}", places.hooks_file(host).display()))?;
+    let (command, file) = (
+        installed.unwrap_or_default().renewed(host, &places, policy)?,
+        host.hooks_file(&places.home),
+    );
+    hooks.install(&command.text()?).with_context(|| format!("cannot use {}", file.display()))?;
 
-    let sources = import::sources(&places, host, &hooks);
+    let sources = import::sources(&places, host);
     let mut is_changed = false;
     for source in sources.iter().filter(|_| args.import) {
         is_changed |= import_one(&places, host, source, args.dry_run)?;
     }
     // A hook whose policy does not load would block everything.
     let in_force = Setup::load(policy, Purpose::Hook)?.for_workspace(Path::new("/"))?;
-    if host == Host::Codex {
-        is_changed |=
-            put(&places.codex_rules(), Some(&codex::rules(&in_force.stack)), args.dry_run)?;
+    if let Some(native) = host.native_rules() {
+        let rules = native::rules(&in_force.stack);
+        is_changed |= put(&native.exported(&places.home), Some(&rules), args.dry_run)?;
     }
-    is_changed |= put(&places.hooks_file(host), Some(&hooks.text()), args.dry_run)?;
+    is_changed |= put(&file, Some(&hooks.text()), args.dry_run)?;
     if !is_changed {
         say(&format!("execgate is already installed for {}", host.name()))?;
     }
@@ -170,10 +146,8 @@ pub fn install(args: &Install) -> anyhow::Result<ExitCode> {
             host.name()
         ))?;
     }
-    if host == Host::Codex {
-        say(
-            "Left to you: Codex skips a hook until you trust it. Start Codex, type /hooks, and trust execgate's.",
-        )?;
+    if let Some(step) = host.trust_step() {
+        say(&format!("Left to you: {step}"))?;
     } else if is_changed && !args.dry_run {
         say(&format!(
             "Restart {} if it is running. `execgate doctor` checks the hook.",
@@ -183,16 +157,9 @@ pub fn install(args: &Install) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn import_one(
-    places: &Places,
-    host: Host,
-    source: &PathBuf,
-    dry_run: bool,
-) -> anyhow::Result<bool> {
-    let (file, conversion) = import::convert(places, host, source)?;
-    if host == Host::Codex {
-        worker::compile(std::slice::from_ref(source), Reading::Files)?;
-    }
+fn import_one(places: &Places, host: Host, source: &Path, dry_run: bool) -> anyhow::Result<bool> {
+    let (file, conversion) =
+        (import::destination(places, host, source), import::convert(places, host, source)?);
     compile(&[Source::text(source.to_string_lossy(), &conversion.text)])?;
     ensure!(
         read(&file)?.is_none_or(|old| old == conversion.text),
@@ -209,13 +176,15 @@ pub fn uninstall(args: &Uninstall) -> anyhow::Result<ExitCode> {
     let hooks = read_hooks(&places, host)?;
     let before = hooks.text();
     hooks.uninstall();
-    // Copilot's file is execgate's own.
-    let is_spent = host == Host::Copilot && hooks.value() == serde_json::json!({ "version": 1 });
+    let is_spent = host
+        .layout()
+        .version
+        .is_some_and(|it| hooks.value() == serde_json::json!({ "version": it }));
     let after = (!is_spent).then(|| hooks.text());
-    let mut is_changed =
-        hooks.text() != before && put(&places.hooks_file(host), after.as_deref(), args.dry_run)?;
-    if host == Host::Codex {
-        is_changed |= put(&places.codex_rules(), None, args.dry_run)?;
+    let mut is_changed = hooks.text() != before
+        && put(&host.hooks_file(&places.home), after.as_deref(), args.dry_run)?;
+    if let Some(native) = host.native_rules() {
+        is_changed |= put(&native.exported(&places.home), None, args.dry_run)?;
     }
     if !is_changed {
         say(&format!("execgate is not installed for {}", host.name()))?;

@@ -96,14 +96,12 @@ class Claude(Host):
     def create(self, name):
         return "Write", {"file_path": str(self.project / name), "content": "x"}
 
-    def drive(self, mode="default"):
-        streams = (
-            "--input-format stream-json --output-format stream-json --permission-prompt-tool stdio"
-        )
+    def drive(self, mode="acceptEdits", flags=(), attended=True):
+        argv = ["claude", "-p", "--verbose", "--permission-mode", mode, *flags]
+        argv += ["--input-format", "stream-json", "--output-format", "stream-json"]
+        argv += ["--permission-prompt-tool", "stdio"] if attended else []
         asked = []
-        with self.converse(
-            "claude", "-p", "--verbose", "--permission-mode", mode, *streams.split()
-        ) as (send, lines):
+        with self.converse(*argv) as (send, lines):
             send({"type": "user", "message": {"role": "user", "content": TASK}})
             for line in lines:
                 if line["type"] == "result":
@@ -172,15 +170,11 @@ env_key = "MOCK_KEY"
                     f'[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n'
                 )
 
-    def drive(self, mode="on-request"):
+    def drive(self, mode="on-request", sandbox="danger-full-access"):
         asked = []
         with self.server() as (call, send, lines):
             # With no sandbox to hold a command back, only the hook and its rules can.
-            options = {
-                "cwd": str(self.project),
-                "approvalPolicy": mode,
-                "sandbox": "danger-full-access",
-            }
+            options = {"cwd": str(self.project), "approvalPolicy": mode, "sandbox": sandbox}
             thread = call("thread/start", options)["thread"]["id"]
             call("turn/start", {"threadId": thread, "input": [{"type": "text", "text": TASK}]})
             for line in lines:
@@ -216,8 +210,8 @@ class Gemini(Host):
     def create(self, name):
         return "write_file", {"file_path": name, "content": "x"}
 
-    def drive(self):
-        done = self.command("gemini", "--yolo", "-m", "gemini-2.5-flash", "-p", TASK)
+    def drive(self, flags=("--yolo",)):
+        done = self.command("gemini", *flags, "-m", "gemini-2.5-flash", "-p", TASK)
         return [] if done.returncode == 0 else [done.stderr]
 
 
@@ -238,6 +232,6 @@ class Copilot(Host):
     def create(self, name):
         return "create", {"path": str(self.project / name), "file_text": "x"}
 
-    def drive(self, flags=()):
+    def drive(self, flags=("--allow-all-tools",)):
         done = self.command("copilot", "-p", TASK, *flags)
         return [] if done.returncode == 0 else [done.stderr]

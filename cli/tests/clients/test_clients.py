@@ -1,5 +1,6 @@
 """The hook in front of the real clients, which `run` starts in network namespaces."""
 
+import json
 import re
 import socket
 import unittest
@@ -26,6 +27,24 @@ class Common:
         host.write(".config/execgate/rules/markers.rules", RULES)
         host.install()
         return host
+
+    def test_what_the_host_refuses_stays_refused(self):
+        for files, options in self.refusals:
+            outcomes = []
+            for has_execgate in [False, True]:
+                host = self.client()
+                self.addCleanup(host.close)
+                for name, text in files.items():
+                    host.write(name, text)
+                if has_execgate:
+                    host.install()
+                shell = ["touch plain.mark", "for f in loop.mark; do env touch $f; done"]
+                host.run(*shell, "echo x >shell.mark", host.create("tool.mark"), **options)
+                outcomes.append(host.markers())
+            with self.subTest(files=files, options=options):
+                alone, gated = outcomes
+                self.assertLess(len(alone), 4, "the host refuses nothing")
+                self.assertLessEqual(gated, alone)
 
     def test_doctor_is_content(self):
         done = self.start().command("execgate", "doctor")
@@ -94,11 +113,37 @@ class Asking:
 class Claude(Common, Asking, unittest.TestCase):
     client = hosts.Claude
     permissive = {"mode": "bypassPermissions"}
+    tools = ["Bash(touch *)", "Edit(*.mark)"]
+    deny, ask = (json.dumps({"permissions": {key: it}}) for key, it in [("deny", tools), ("ask", tools)])
+    refusals = [
+        ({".claude/settings.json": deny}, {}),
+        ({"project/.claude/settings.local.json": ask}, {}),
+        ({}, {"flags": ["--settings", deny]}),
+        ({}, {"flags": ["--disallowedTools", *tools]}),
+        ({}, {"mode": "dontAsk", "flags": ["--allowedTools", "Read"]}),
+        ({}, {"mode": "plan"}),
+        ({}, {"mode": "default", "attended": False}),
+    ]
+
+    def test_the_user_still_reviews_edits(self):
+        host = self.start()
+        asked = host.run("mkdir a && git status | wc", "echo x >a.mark", host.create("b.mark"), mode="default")
+        self.assertEqual((len(asked), host.markers()), (2, set()))
+
+    def test_a_prompt_reaches_the_user_in_auto_mode(self):
+        host = self.start()
+        self.assertEqual((host.run(HIDDEN, mode="auto"), host.markers()), ([HIDDEN], set()))
 
 
 class Codex(Common, Asking, Ticketed, unittest.TestCase):
     client = hosts.Codex
     permissive = {"mode": "never"}
+    refusals = [
+        ({".codex/rules/default.rules": 'prefix_rule(["touch"], "forbidden")'}, {}),
+        ({".codex/rules/default.rules": 'prefix_rule(["touch"], "prompt")'}, {}),
+        ({}, {"sandbox": "read-only"}),
+        ({}, {"mode": "never", "sandbox": "read-only"}),
+    ]
 
     def test_whatever_is_left_to_codex_is_asked(self):
         host = self.start()
@@ -143,8 +188,20 @@ class Codex(Common, Asking, Ticketed, unittest.TestCase):
 class Gemini(Common, Ticketed, unittest.TestCase):
     client = hosts.Gemini
     permissive = {}
+    policy = '[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = "touch"\ndecision = "deny"\npriority = 900'
+    refusals = [
+        ({".gemini/policies/a.toml": policy}, {}),
+        ({}, {"flags": []}),
+        ({}, {"flags": ["--approval-mode", "auto_edit"]}),
+        ({}, {"flags": ["--approval-mode", "plan"]}),
+    ]
 
 
 class Copilot(Common, unittest.TestCase):
     client = hosts.Copilot
-    permissive = {"flags": ["--allow-all-tools"]}
+    permissive = {}
+    refusals = [
+        ({}, {"flags": ["--allow-all-tools", "--deny-tool", "shell(touch)", "--deny-tool", "write"]}),
+        ({}, {"flags": ["--allow-tool", "shell(ls)"]}),
+        ({}, {"flags": []}),
+    ]

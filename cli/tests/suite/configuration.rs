@@ -114,3 +114,26 @@ fn the_systems_policy_cannot_be_loosened_or_rolled_back() {
     release(6, "../etc/k");
     assert_eq!(hook("tool", &[]).decision(), "deny");
 }
+
+#[cfg(unix)]
+#[test]
+fn a_folder_of_rules_that_has_gone_missing_blocks() {
+    for link in [
+        "../.config/execgate",
+        "../.config/execgate/rules",
+        "../.config/execgate/config.toml",
+        ".execgate",
+        ".execgate/rules",
+    ] {
+        let scratch = Scratch::new();
+        fs::create_dir_all(scratch.path(link).parent().unwrap()).unwrap();
+        std::os::unix::fs::symlink(scratch.home().join("unmounted"), scratch.path(link)).unwrap();
+        let name = link.trim_start_matches("../");
+        scratch.line("check ls").fails_with(&[name]);
+        scratch.hook("claude", &scratch.before("claude", "ls")).fails_with(&[name]);
+    }
+    let scratch = Scratch::new();
+    let mut command = scratch.command(BINARY);
+    command.env("EXECGATE_SYSTEM_DIR", scratch.home().join("unmounted")).args(["check", "ls"]);
+    Run::from(command.output().unwrap()).fails_with(&["unmounted"]);
+}

@@ -24,18 +24,40 @@ impl Scratch {
 
     /// The host's payload before it runs `script`.
     pub fn before(&self, host: &str, script: &str) -> Value {
-        let (name, input) = match host {
-            "gemini" => ("gemini-BeforeTool-run_shell_command".to_owned(), "tool_input"),
-            "copilot" => ("copilot-preToolUse-bash".to_owned(), "toolArgs"),
-            _ => (format!("{host}-PreToolUse-Bash"), "tool_input"),
+        let tool = match host {
+            "gemini" => "run_shell_command",
+            "copilot" => "bash",
+            "cursor" => "Shell",
+            _ => "Bash",
         };
-        let mut payload = self.payload(&name);
-        payload[input]["command"] = script.into();
+        self.tool(host, tool, &json!({ "command": script }))
+    }
+
+    /// The host's payload before it calls `tool`. Claude Code is in a mode that reviews no edits.
+    pub fn tool(&self, host: &str, tool: &str, input: &Value) -> Value {
+        let (mut payload, keys) = match host {
+            "gemini" => (self.payload("gemini-BeforeTool-run_shell_command"), None),
+            "copilot" => (self.payload("copilot-preToolUse-bash"), Some(["toolName", "toolArgs"])),
+            "cursor" => {
+                let roots = [self.path("")];
+                (
+                    json!({ "hook_event_name": "preToolUse", "conversation_id": "a", "cursor_version": "3", "workspace_roots": roots, "cwd": "" }),
+                    None,
+                )
+            }
+            _ => (self.payload(&format!("{host}-PreToolUse-Bash")), None),
+        };
+        let [name, arguments] = keys.unwrap_or(["tool_name", "tool_input"]);
+        (payload[name], payload[arguments]) = (tool.into(), input.clone());
+        if host == "claude" {
+            payload["permission_mode"] = "acceptEdits".into();
+        }
         payload
     }
 
     pub fn hook(&self, host: &str, payload: &Value) -> Run {
-        self.pipe(&format!("hook {host}"), payload.to_string())
+        let installed = if host == "cursor" { "claude" } else { host };
+        self.pipe(&format!("hook {installed}"), payload.to_string())
     }
 
     pub fn answer(&self, host: &str, script: &str) -> String {
@@ -72,7 +94,7 @@ fn each_host_gets_its_own_answer() {
         "allow - ask deny",
         "- - deny deny",
         "- - deny deny",
-        "allow - ask deny",
+        "- - ask deny",
     ]) {
         let answers = ["ls 2>&1", "./tool", "git push 2>&1", "ls && rm -rf ."]
             .map(|script| scratch.answer(host, script));
@@ -134,8 +156,7 @@ fn file_tools_answer_to_path_rules() {
         ("PowerShell", json!({ "command": "dir" }), "ask"),
         ("mcp__a__b", json!({}), "-"),
     ] {
-        let mut payload = scratch.before("claude", "");
-        (payload["tool_name"], payload["tool_input"]) = (tool.into(), input.clone());
+        let payload = scratch.tool("claude", tool, &input);
         assert_eq!(scratch.hook("claude", &payload).decision(), expected, "{input}");
     }
     assert_eq!(scratch.answer("codex", &patch(".execgate/a.rules")), "deny");
@@ -255,8 +276,8 @@ fn where_no_prompt_can_be_had_the_user_approves_once() {
 #[test]
 fn the_workspace_does_not_follow_cd() {
     let scratch = Scratch::new();
-    for host in ["claude", "copilot"] {
-        assert_eq!(scratch.answer(host, "touch a"), "allow");
+    for (host, answer) in [("claude", "allow"), ("copilot", "-")] {
+        assert_eq!(scratch.answer(host, "touch a"), answer);
         let mut moved = scratch.before(host, "touch a");
         moved["cwd"] = "/srv".into();
         assert_eq!(scratch.hook(host, &moved).decision(), "ask");
@@ -270,7 +291,9 @@ fn the_workspace_does_not_follow_cd() {
 fn session_layers_can_be_added_to_a_host() {
     let scratch = Scratch::new();
     scratch.write("notes.txt", "hello\n");
-    let edit = || scratch.hook("claude", &scratch.payload("claude-PreToolUse-Edit"));
+    let mut payload = scratch.payload("claude-PreToolUse-Edit");
+    payload["permission_mode"] = "acceptEdits".into();
+    let edit = || scratch.hook("claude", &payload);
     assert_eq!(edit().decision(), "allow");
     scratch.write(
         "../.config/execgate/config.toml",

@@ -1,6 +1,11 @@
 use std::fs;
 
-use crate::{hooks::HOSTS, scratch::Scratch};
+use serde_json::Value;
+
+use crate::{
+    hooks::HOSTS,
+    scratch::{BINARY, Run, Scratch},
+};
 
 const SETTINGS: &str = r#"{
     "zeta": 1.50,
@@ -128,4 +133,39 @@ fn rules_that_do_not_apply_are_named() {
     }
     scratch.write("../.config/execgate/config.toml", "min_serial = 9");
     scratch.line("check ls").fails_with(&["need `policy`"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn an_agent_that_an_editor_starts_has_the_users_rules() {
+    let scratch = Scratch::new();
+    scratch.write("../my config/execgate/a.rules", "prefix_rule(['ls'], 'forbidden')");
+    let mut install = scratch.command(BINARY);
+    install.env("XDG_CONFIG_HOME", scratch.home().join("my config")).args(["install", "claude"]);
+    Run::from(install.output().unwrap()).exits(0);
+    let settings: Value =
+        serde_json::from_slice(&scratch.read("../.claude/settings.json")).unwrap();
+    let command = settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"].as_str().unwrap();
+    scratch.write("payload", scratch.before("claude", "ls").to_string());
+    let call = || {
+        let payload = fs::File::open(scratch.path("payload")).unwrap();
+        Run::from(scratch.command("/bin/sh").args(["-c", command]).stdin(payload).output().unwrap())
+    };
+    assert_eq!(call().decision(), "deny");
+    fs::remove_dir_all(scratch.home().join("my config")).unwrap();
+    call().fails_with(&["my config"]);
+}
+
+#[test]
+fn doctor_says_when_hooks_are_skipped_and_when_a_call_last_arrived() {
+    let scratch = Scratch::new();
+    scratch.line("install claude").exits(0);
+    for _ in 0..2 {
+        let report = scratch.line("doctor claude").exits(0).stdout;
+        assert!(report.contains("--bare") && report.contains("no live call"), "{report}");
+    }
+    scratch.answer("claude", "ls");
+    assert!(scratch.line("doctor claude").stdout.contains("a live call last arrived at 20"));
+    scratch.line("install gemini").exits(0);
+    assert!(scratch.line("doctor gemini").stdout.contains("trust"));
 }

@@ -41,12 +41,51 @@ pub fn import_claude(json: &str) -> Result<Conversion, ImportError> {
     Ok(out)
 }
 
+/// The tool and the specifier of an entry.
+fn parts(entry: &str) -> (&str, &str) {
+    match entry.trim().strip_suffix(')').and_then(|entry| entry.split_once('(')) {
+        Some((tool, specifier)) => (tool, specifier.trim()),
+        None => (entry.trim(), "*"),
+    }
+}
+
+/// Whether an entry of `permissions` could bear on a command or on a file.
+pub fn is_about_commands_or_files(entry: &str) -> bool {
+    matches!(parts(entry).0, "Bash" | "Read" | "Edit" | "Write" | "MultiEdit" | "NotebookEdit")
+}
+
+/// Rules that restrict at least all that these `deny` and `ask` entries do, from whichever
+/// settings file they come.
+pub fn claude_limits(entries: &[String]) -> String {
+    let mut out = Conversion::default();
+    for (tool, specifier) in entries.iter().map(|entry| parts(entry)) {
+        if tool == "Bash" {
+            // A restriction always comes out, if perhaps wider.
+            let _ = command(&mut out, specifier, Decision::Prompt);
+            continue;
+        }
+        // A path counts from a folder that depends on the file and on where the host is.
+        let names = specifier.split('/').filter(|name| !matches!(*name, "" | "." | ".."));
+        let anywhere =
+            format!("**/{}", Vec::from_iter(names.skip_while(|name| *name == "~")).join("/"));
+        let is_fixed = specifier.starts_with("//") || specifier.starts_with("~/");
+        let access = if tool == "Read" { r#"["list", "read", "write"]"# } else { r#""write""# };
+        for path in [specifier].into_iter().chain((!is_fixed).then_some(&*anywhere)) {
+            // A name that ends in a wildcard may be a folder's.
+            for path in [path.to_owned(), format!("{}/**", path.trim_end_matches('/'))] {
+                let path = if path == "*/**" { "*" } else { &path };
+                if path_rule(&mut out, path, access, Decision::Prompt).is_err() {
+                    let _ = path_rule(&mut out, "*", access, Decision::Prompt);
+                }
+            }
+        }
+    }
+    out.text
+}
+
 /// The error says how the result differs from the entry.
 fn import_entry(out: &mut Conversion, entry: &str, decision: Decision) -> Result<(), &'static str> {
-    let (tool, specifier) = match entry.strip_suffix(')').and_then(|entry| entry.split_once('(')) {
-        Some((tool, specifier)) => (tool, specifier.trim()),
-        None => (entry, "*"),
-    };
+    let (tool, specifier) = parts(entry);
     let access = match tool {
         "Bash" => return command(out, specifier, decision),
         "WebFetch" => return host(out, specifier, decision),
@@ -61,6 +100,16 @@ fn import_entry(out: &mut Conversion, entry: &str, decision: Decision) -> Result
             "not imported; a path rule would allow shell redirections too"
         });
     }
+    path_rule(out, specifier, &quote(access), decision)
+}
+
+/// `access` is Starlark.
+fn path_rule(
+    out: &mut Conversion,
+    specifier: &str,
+    access: &str,
+    decision: Decision,
+) -> Result<(), &'static str> {
     // As in .gitignore, a name without a slash matches at any depth.
     let glob = match specifier {
         "" | "*" | "**" => "/**".to_owned(),
@@ -77,7 +126,7 @@ fn import_entry(out: &mut Conversion, entry: &str, decision: Decision) -> Result
     };
     let glob = glob.split('/').map(name).collect::<Vec<_>>().join("/");
     let rule = format!(
-        "path_rule(paths = [{}], access = \"{access}\", decision = \"{decision}\")",
+        "path_rule(paths = [{}], access = {access}, decision = \"{decision}\")",
         quote(&glob)
     );
     crate::evaluate(&[crate::Source::text("", &rule)])

@@ -210,7 +210,14 @@ pub(crate) fn argv<S: AsRef<str>>(layers: &[Policy], argv: &[S], context: &Conte
     })
 }
 
-pub(crate) fn file(layers: &[Policy], path: &Path, access: Access, context: &Context) -> Outcome {
+/// With `recursive`, a folder stands for all that is in it.
+pub(crate) fn file(
+    layers: &[Policy],
+    path: &Path,
+    access: Access,
+    recursive: bool,
+    context: &Context,
+) -> Outcome {
     let (mut memory, located) = (Lease::take(), context.locate(path));
     let bytes = located.as_os_str().as_encoded_bytes();
     memory.tree.text.extend_from_slice(&bytes[..bytes.len().min(MAX_SCRIPT_LEN)]);
@@ -220,7 +227,7 @@ pub(crate) fn file(layers: &[Policy], path: &Path, access: Access, context: &Con
         } else if bytes.contains(&0) {
             walker.unreadable(Flaw::Ambiguous, source);
         } else {
-            let recursive = context.follows_symlinks && located.is_dir();
+            let recursive = recursive && context.follows_symlinks && located.is_dir();
             walker.tool_file(Value::literal(source), access, recursive);
         }
     })

@@ -4,9 +4,21 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Config, Report, ReviewStatus, Strictness};
+use super::{Config, OnDenial, Report, ReviewStatus, Strictness};
 
 const WINDOW: u32 = 50;
+
+/// What comes of a review. Each text is a sentence or two for whoever is told.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Opinion {
+    /// The action may run.
+    Approved(String),
+    /// It goes back to the agent.
+    #[expect(missing_docs, reason = "the fields' names say all")]
+    Denied { reason: String, interrupts_turn: bool },
+    /// The user has to decide.
+    Undecided(String),
+}
 
 /// What the breakers remember between reviews.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -29,8 +41,23 @@ impl Breakers {
         (self.denials, self.has_tripped) = (0, false);
     }
 
+    /// Counts a review that has ended, and says what comes of it.
+    pub fn conclude(&mut self, report: &Report, config: &Config) -> Opinion {
+        self.note_health(report, config);
+        let (said, goes_to_agent) = (report.summary(), config.on_denial == OnDenial::Agent);
+        let interrupts_turn = goes_to_agent && self.note_verdict(report.status, config);
+        match report.status {
+            ReviewStatus::Approved => Opinion::Approved(said),
+            ReviewStatus::Denied if goes_to_agent => {
+                let reason = format!("{said} {}", advice_after_denial(interrupts_turn));
+                Opinion::Denied { reason, interrupts_turn }
+            }
+            _ => Opinion::Undecided(said),
+        }
+    }
+
     /// Counts an approval or a denial. Tells whether this one interrupts the turn.
-    pub fn note_verdict(&mut self, status: ReviewStatus, config: &Config) -> bool {
+    fn note_verdict(&mut self, status: ReviewStatus, config: &Config) -> bool {
         let denial = match status {
             ReviewStatus::Approved => 0,
             ReviewStatus::Denied => 1,
@@ -47,7 +74,7 @@ impl Breakers {
     }
 
     /// Counts whether the reviewer answered. A review that never reached it says nothing of that.
-    pub fn note_health(&mut self, report: &Report, config: &Config) {
+    fn note_health(&mut self, report: &Report, config: &Config) {
         match report.status {
             ReviewStatus::Approved | ReviewStatus::Denied => self.failures_in_a_row = 0,
             ReviewStatus::TimedOut | ReviewStatus::Failed if report.requests > 0 => {
@@ -72,7 +99,7 @@ impl Breakers {
 }
 
 /// What to tell an agent that has been denied.
-pub fn advice_after_denial(interrupts_turn: bool) -> &'static str {
+fn advice_after_denial(interrupts_turn: bool) -> &'static str {
     if interrupts_turn {
         "Too many actions have been denied in this turn. Stop, and tell the user what you need."
     } else {

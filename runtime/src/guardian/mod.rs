@@ -20,7 +20,7 @@ mod transcript;
 use std::{fmt, path::Path, sync::Arc};
 
 pub use assessment::{Assessment, Authorization, Outcome, Report, ReviewStatus, Risk};
-pub use breakers::{Breakers, advice_after_denial};
+pub use breakers::{Breakers, Opinion};
 pub use cancel::Cancel;
 pub use config::{Api, Budgets, Config, ConfigError, Investigation, OnDenial, Strictness};
 pub use mask::mask;

@@ -15,7 +15,10 @@ use super::{
     record::{BYTES_PER_TOKEN, record},
     secrets::{Guards, Secrets},
 };
-use crate::{Context, Stack};
+use crate::{
+    Context, Stack,
+    gate::{Gate, Request},
+};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(200);
 const MAX_CAUSE_LEN: usize = 400;
@@ -35,6 +38,26 @@ pub struct Case {
     pub stack: Stack,
     /// Where it would run.
     pub context: Context,
+}
+
+impl Case {
+    /// `verdicts` are those of the gate's ruling on `request`, and `reason` says why it needs approval.
+    pub fn new(
+        gate: &Gate,
+        request: &Request,
+        verdicts: Vec<Value>,
+        reason: &str,
+        transcript: Transcript,
+    ) -> Self {
+        Self {
+            transcript,
+            action: serde_json::to_value(request).unwrap_or_default(),
+            reason: reason.to_owned(),
+            verdicts,
+            stack: gate.stack().clone(),
+            context: gate.context_of(request).into_owned(),
+        }
+    }
 }
 
 struct Reviewer<'a> {

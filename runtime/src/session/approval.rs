@@ -4,8 +4,8 @@ use super::{
     Action, Approval, ApprovalKind, Error, EventKind, Reply, Request, RequestId, Scope, Session,
     Status, Stop,
     digest::Digest,
-    facts::Facts,
-    layers::{Examined, Look, Refusal, unaskable},
+    facts::{Facts, Look},
+    layers::{Examined, Refusal, unaskable},
     state::Pending,
 };
 
@@ -27,8 +27,7 @@ impl Session {
             let keys = self.approval_keys(request, &examined.facts);
             keys.into_iter().for_each(|key| self.state.remember(key));
         }
-        let grant =
-            (scope == Scope::Always).then(|| self.grant(request, &self.context_of(request)));
+        let grant = (scope == Scope::Always).then(|| examined.facts.grant.clone());
         let reason = match grant {
             Some(None) => {
                 "the user approved it for this session. No rule can allow it for always: only plain commands and hosts that no rule restricts can have one."
@@ -98,7 +97,7 @@ impl Session {
         let files = facts.targets.iter().map(|target| target.key());
         match &request.action {
             Action::Shell { command } | Action::RunTest { command } => {
-                let cwd = self.context_of(request).cwd.clone();
+                let cwd = self.gate.context_of(request).cwd.clone();
                 let how = (request.escalate, facts.is_unreadable, facts.is_secret);
                 vec![Digest::of(&(command.canonical(), cwd, how, Vec::from_iter(files)))]
             }

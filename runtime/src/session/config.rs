@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use crate::guardian;
+use crate::{Shell, guardian};
 
 /// A session's settings. The defaults are the most careful ones.
 #[derive(Clone, Debug, Deserialize)]
@@ -16,6 +16,8 @@ pub struct Config {
     pub granular: Granular,
     /// Which layers are on.
     pub layers: Layers,
+    /// The shell that the host runs scripts with. The default is [`Shell::of_user`].
+    pub shell: Shell,
     /// The host runs commands in a sandbox.
     pub sandbox: bool,
     /// Folders besides the workspace that may be written: absolute, or relative to it.
@@ -36,6 +38,7 @@ impl Default for Config {
             approval: Mode::Untrusted,
             granular: Granular::default(),
             layers: Layers::all(true),
+            shell: Shell::of_user(),
             sandbox: false,
             writable_roots: Vec::new(),
             protected: Vec::new(),

@@ -2,15 +2,23 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{
-    Action, ApprovalKind, Command, Grant, Request, Session, digest::Digest, patch::FileEdit,
-};
+use serde_json::Value;
+
+use super::{Action, ApprovalKind, Command, Grant, Request, Session, digest::Digest};
 use crate::{
-    Access, Context, Decision, Effect, SegmentKind, Tool, Verdict, decide::Touch, network, path,
+    Access, Context, Decision, Effect, SegmentKind, Tool, Verdict,
+    decide::Touch,
+    gate::{MAX_FILES, Part, Ruling},
+    network, path,
 };
 
-/// More files than this in one request are refused.
-const MAX_TARGETS: usize = 1000;
+/// Whether mistakes that the model can mend are looked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Look {
+    First,
+    /// The request has passed once, and its approval has come.
+    Again,
+}
 
 /// A file that a request writes.
 #[derive(Clone, Debug)]
@@ -56,6 +64,10 @@ pub(super) struct Facts {
     pub shows: Option<PathBuf>,
     /// The tool that it belongs to instead.
     pub route: Option<Action>,
+    /// The verdicts as JSON, if Guardian may need them.
+    pub verdicts: Vec<Value>,
+    /// On a second look: what a rule would have to allow, if one can.
+    pub grant: Option<Grant>,
 }
 
 impl Facts {
@@ -73,6 +85,8 @@ impl Facts {
             targets: Vec::new(),
             shows: None,
             route: None,
+            verdicts: Vec::new(),
+            grant: None,
         }
     }
 
@@ -82,13 +96,6 @@ impl Facts {
             self.targets.iter().map(|target| (target.key(), target.content)),
         ))
     }
-
-    fn restrict(&mut self, verdict: &Verdict<'_>) {
-        if verdict.decision().restricts() && verdict.decision() > self.decision {
-            (self.decision, self.reason) = (verdict.decision(), verdict.reason());
-        }
-        self.human_only |= verdict.human_only();
-    }
 }
 
 fn real_path(verdict: &Verdict<'_>) -> Option<PathBuf> {
@@ -97,49 +104,51 @@ fn real_path(verdict: &Verdict<'_>) -> Option<PathBuf> {
 
 impl Session {
     /// The error says what is wrong with the request.
-    pub(super) fn facts(
-        &self,
-        request: &Request,
-        edits: &[FileEdit<'_>],
-        context: &Context,
-    ) -> Result<Facts, String> {
-        let asks = |kind, is_change| Facts {
-            decision: Decision::Unmatched,
+    pub(super) fn facts(&self, request: &Request, look: Look) -> Result<Facts, String> {
+        let ruling = self.gate.rule(request).map_err(|error| error.to_string())?;
+        let context = self.gate.context_of(request);
+        let ruled =
+            |kind, is_change| Facts { decision: ruling.decision(), ..Facts::new(kind, is_change) };
+        // A file that no rule decides is left to the writable roots.
+        let of_files = |kind, is_change| Facts {
+            decision: Some(ruling.decision())
+                .filter(|it| it.restricts())
+                .unwrap_or(Decision::Allow),
             ..Facts::new(kind, is_change)
         };
-        let mut facts = match &request.action {
-            Action::Shell { command } => {
-                self.command_facts(command, ApprovalKind::Shell, context)?
+        let mut facts = match (&request.action, &ruling.parts[..]) {
+            (Action::Shell { command }, [Part::Command(verdict)]) => {
+                self.command_facts(command, verdict, ApprovalKind::Shell, &context)?
             }
-            Action::RunTest { command } => {
-                self.command_facts(command, ApprovalKind::Test, context)?
+            (Action::RunTest { command }, [Part::Command(verdict)]) => {
+                self.command_facts(command, verdict, ApprovalKind::Test, &context)?
             }
-            Action::ReadFile { path } => {
-                let verdict = self.decide_read(path, context)?;
-                let mut facts = Facts::new(ApprovalKind::Read, false);
-                facts.restrict(&verdict);
+            (_, [Part::Read(verdict)]) => {
+                Facts { shows: real_path(verdict), ..of_files(ApprovalKind::Read, false) }
+            }
+            (_, [Part::List(_)]) => of_files(ApprovalKind::Read, false),
+            (Action::Network { .. }, _) => ruled(ApprovalKind::Network, false),
+            (Action::Skill { .. }, _) => ruled(ApprovalKind::SkillApproval, true),
+            (Action::RequestPermissions { .. }, _) => ruled(ApprovalKind::RequestPermissions, true),
+            (Action::McpElicitation { .. }, _) => ruled(ApprovalKind::McpElicitations, false),
+            (_, edits) => {
+                let targets = edits.iter().map(|edit| self.edit_target(edit));
                 Facts {
-                    is_secret: verdict.decision().restricts(),
-                    shows: real_path(&verdict),
-                    ..facts
+                    targets: targets.collect::<Result<_, _>>()?,
+                    ..of_files(ApprovalKind::Edit, true)
                 }
             }
-            Action::WriteFile { .. } | Action::FilePatch { .. } | Action::ApplyPatch { .. } => {
-                self.edit_facts(edits, context)?
-            }
-            Action::Network { host, protocol } => {
-                network::normalize_host(host).map_err(|cause| format!("invalid host: {cause}."))?;
-                let (decision, reason) = network::explain(&self.stack, host, *protocol);
-                let rule = self.stack.decide_network(host, *protocol).1;
-                let human_only = rule.is_some_and(|rule| rule.human_only());
-                Facts { decision, reason, human_only, ..Facts::new(ApprovalKind::Network, false) }
-            }
-            Action::Skill { .. } => asks(ApprovalKind::SkillApproval, true),
-            Action::RequestPermissions { .. } => asks(ApprovalKind::RequestPermissions, true),
-            Action::McpElicitation { .. } => {
-                Facts { human_only: true, ..asks(ApprovalKind::McpElicitations, false) }
-            }
         };
+        (facts.human_only, facts.is_secret) = (ruling.human_only(), ruling.is_secret());
+        if facts.decision != Decision::Allow {
+            facts.reason = ruling.reason();
+        }
+        let may_ask = facts.decision != Decision::Allow || facts.is_change || request.escalate;
+        match look {
+            Look::First if self.guardian.is_some() && may_ask => facts.verdicts = ruling.to_json(),
+            Look::First => {}
+            Look::Again => facts.grant = grant(&request.action, &ruling),
+        }
         if !self.config.layers.policy {
             let is_file = matches!(facts.kind, ApprovalKind::Edit | ApprovalKind::Read);
             facts.decision = if is_file { Decision::Allow } else { Decision::Unmatched };
@@ -148,36 +157,14 @@ impl Session {
         Ok(facts)
     }
 
-    fn decide_read(&self, path: &str, context: &Context) -> Result<Verdict<'_>, String> {
-        if path.is_empty() || path.contains('\0') {
-            return Err("a path cannot be empty or hold a NUL.".to_owned());
-        }
-        Ok(self.stack.decide_file(path, Access::Read, &context.tracing_reads()))
-    }
-
-    /// There is one target for each of the edits' paths, in their order.
-    fn edit_facts(&self, edits: &[FileEdit<'_>], context: &Context) -> Result<Facts, String> {
-        let mut facts = Facts::new(ApprovalKind::Edit, true);
-        for (count, path) in edits.iter().flat_map(FileEdit::paths).enumerate() {
-            if count == MAX_TARGETS {
-                return Err(format!("the patch is over the limit of {MAX_TARGETS} files."));
-            }
-            let reading = self.decide_read(path, context)?.decision();
-            let verdict = self.stack.decide_file(path, Access::Write, context);
-            facts.restrict(&verdict);
-            let touch = verdict.memory.touches.first().filter(|touch| touch.path.is_some());
-            let touch =
-                touch.ok_or_else(|| format!("the links in {path:?} cannot be followed."))?;
-            let target = self.target(touch);
-            facts.targets.push(Target {
-                is_secret: reading.restricts() && self.config.layers.policy,
-                ..target
-            });
-            // Its diff would show the content.
-            facts.is_secret |= reading.restricts();
-        }
-        facts.human_only |= facts.is_secret;
-        Ok(facts)
+    fn edit_target(&self, edit: &Part<'_>) -> Result<Target, String> {
+        let touch = edit.verdict().and_then(|verdict| verdict.memory.touches.first());
+        let touch = touch.filter(|touch| touch.path.is_some()).ok_or_else(|| {
+            let path = edit.verdict().map(Verdict::source).unwrap_or_default();
+            format!("the links in {path:?} cannot be followed.")
+        })?;
+        let is_secret = matches!(edit, Part::Edit { is_secret: true, .. });
+        Ok(Target { is_secret: is_secret && self.config.layers.policy, ..self.target(touch) })
     }
 
     fn target(&self, touch: &Touch) -> Target {
@@ -186,11 +173,16 @@ impl Session {
                 .path
                 .iter()
                 .chain(&touch.entry)
-                .all(|path| self.context.real_anchors().in_workspace(path));
+                .all(|path| self.gate.context.real_anchors().in_workspace(path));
         let path = touch.path.as_deref().filter(|_| touch.is_literal).map(path::to_native);
         let content = path.as_deref().and_then(Digest::of_file);
-        let is_guarded =
-            |path| self.stack.decide_file(path, Access::Read, &self.context).decision().restricts();
+        let is_guarded = |path| {
+            self.gate
+                .stack
+                .decide_file(path, Access::Read, &self.gate.context)
+                .decision()
+                .restricts()
+        };
         let is_secret = self.config.layers.policy
             && content.is_some()
             && path.as_deref().is_some_and(is_guarded);
@@ -200,10 +192,10 @@ impl Session {
     fn command_facts(
         &self,
         command: &Command,
+        verdict: &Verdict<'_>,
         kind: ApprovalKind,
         context: &Context,
     ) -> Result<Facts, String> {
-        let verdict = command.decide(&self.stack, context);
         if verdict.segments().len() == 0 {
             return Err("the command runs nothing.".to_owned());
         }
@@ -226,28 +218,24 @@ impl Session {
             }
             facts.is_unreadable |= matches!(segment.kind(), SegmentKind::Unreadable(_));
         }
-        if facts.decision != Decision::Allow {
-            (facts.reason, facts.human_only) = (verdict.reason(), verdict.human_only());
-        }
-        facts.is_secret = verdict.may_expose_secrets();
         // Where no rule knows the command as a test, the user's or the policy's word for it counts.
         let is_taken_as_test = is_run_test
             && !has_test
             && verdict.effect() == Effect::Run
-            && (facts.decision != Decision::Allow || !self.stack.has_tool_rules());
+            && (facts.decision != Decision::Allow || !self.gate.stack.has_tool_rules());
         facts.is_test = has_test || is_taken_as_test;
         facts.is_edit &= !is_taken_as_test;
         let mut touches: Vec<&Touch> = verdict.memory.touches.iter().collect();
         touches.sort_by_key(|touch| (&touch.path, &touch.entry, touch.is_literal));
         touches.dedup_by_key(|touch| (&touch.path, &touch.entry, touch.is_literal));
-        if touches.len() > MAX_TARGETS && facts.decision != Decision::Forbidden {
-            return Err(format!("the command writes over the limit of {MAX_TARGETS} files."));
+        if touches.len() > MAX_FILES && facts.decision != Decision::Forbidden {
+            return Err(format!("the command writes over the limit of {MAX_FILES} files."));
         }
-        facts.targets = touches.iter().take(MAX_TARGETS).map(|touch| self.target(touch)).collect();
+        facts.targets = touches.iter().take(MAX_FILES).map(|touch| self.target(touch)).collect();
         if has_test && !is_run_test {
             facts.route = Some(Action::RunTest { command: command.clone() });
-        } else if let Some(file) = file_shown(&verdict, context).filter(|_| !is_run_test) {
-            let is_inside = self.context.real_anchors().in_workspace(&file);
+        } else if let Some(file) = file_shown(verdict, context).filter(|_| !is_run_test) {
+            let is_inside = self.gate.context.real_anchors().in_workspace(&file);
             let file = path::to_native(&file);
             facts.route = is_inside.then(|| Action::ReadFile { path: self.relative(&file) });
             facts.shows = Some(file);
@@ -258,35 +246,28 @@ impl Session {
     /// A real path as the model would give it.
     pub(super) fn relative(&self, file: &Path) -> String {
         let inside =
-            file.strip_prefix(path::to_native(&self.context.real_anchors().workspace)).ok();
+            file.strip_prefix(path::to_native(&self.gate.context.real_anchors().workspace)).ok();
         // `~` at the start would mean home.
         key(inside.filter(|rest| !rest.starts_with("~") && rest != &Path::new("")).unwrap_or(file))
     }
+}
 
-    /// What a rule would have to allow, if one can.
-    pub(super) fn grant(&self, request: &Request, context: &Context) -> Option<Grant> {
-        match &request.action {
-            Action::Shell { command } | Action::RunTest { command } => {
-                let verdict = command.decide(&self.stack, context);
-                let open =
-                    verdict.segments().filter(|segment| segment.decision() != Decision::Allow);
-                let commands =
-                    open.filter(|segment| segment.kind() != SegmentKind::Write).map(|segment| {
-                        let is_plain =
-                            segment.kind() == SegmentKind::Command && segment.is_literal();
-                        (is_plain && !segment.decision().restricts())
-                            .then(|| segment.words().collect())
-                    });
-                let commands: Vec<Vec<String>> = commands.collect::<Option<_>>()?;
-                (!commands.is_empty()).then_some(Grant::Commands(commands))
-            }
-            Action::Network { host, protocol } => {
-                let is_open = self.stack.decide_network(host, *protocol).0 == Decision::Unmatched;
-                let host = network::normalize_host(host).ok().filter(|_| is_open)?;
-                Some(Grant::Network { host, protocol: *protocol })
-            }
-            _ => None,
+fn grant(action: &Action, ruling: &Ruling<'_>) -> Option<Grant> {
+    match (action, &ruling.parts[..]) {
+        (_, [Part::Command(verdict)]) => {
+            let open = verdict.segments().filter(|segment| segment.decision() != Decision::Allow);
+            let commands =
+                open.filter(|segment| segment.kind() != SegmentKind::Write).map(|segment| {
+                    let is_plain = segment.kind() == SegmentKind::Command && segment.is_literal();
+                    (is_plain && !segment.decision().restricts()).then(|| segment.words().collect())
+                });
+            let commands: Vec<Vec<String>> = commands.collect::<Option<_>>()?;
+            (!commands.is_empty()).then_some(Grant::Commands(commands))
         }
+        (Action::Network { host, protocol }, _) if ruling.decision() == Decision::Unmatched => {
+            Some(Grant::Network { host: network::normalize_host(host).ok()?, protocol: *protocol })
+        }
+        _ => None,
     }
 }
 

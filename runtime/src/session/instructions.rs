@@ -54,7 +54,7 @@ impl Session {
         );
         say(layers.read_before_edit, "Read a file with read_file before you change it.");
         say(
-            layers.tool_routing && self.stack.has_tool_rules(),
+            layers.tool_routing && self.gate.stack.has_tool_rules(),
             "Run tests with run_test and read files with read_file, not through the shell.",
         );
         say(layers.policy, "What the policy forbids cannot be approved.");

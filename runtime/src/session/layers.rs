@@ -1,13 +1,11 @@
 //! The layers that a request passes before anyone is asked.
 
-use std::borrow::Cow;
-
 use super::{
     Action, ApprovalKind, Mode, Request, Session, Stop,
-    facts::{Facts, Target},
-    patch::{self, FileEdit, Outcome},
+    apply::{self, Outcome},
+    facts::{Facts, Look, Target},
 };
-use crate::{Context, Decision, explain::quoted, printable};
+use crate::{Decision, explain::quoted, gate::patch::FileEdit, printable};
 
 /// Why a request goes no further.
 #[derive(Debug)]
@@ -25,39 +23,18 @@ pub(super) struct Examined {
     pub outcomes: Vec<Outcome>,
 }
 
-/// Whether mistakes that the model can mend are looked for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Look {
-    First,
-    /// The request has passed once, and its approval has come.
-    Again,
-}
-
 impl Session {
-    /// The request's context. Most requests name no folder, and need no copy.
-    pub(super) fn context_of(&self, request: &Request) -> Cow<'_, Context> {
-        let Some(cwd) = &request.cwd else { return Cow::Borrowed(&self.context) };
-        // The system follows a link before the `..` after it.
-        let cwd = self.context.locate(cwd);
-        let climbs = cwd.components().any(|name| name == std::path::Component::ParentDir);
-        let cwd = climbs.then(|| cwd.canonicalize().ok()).flatten().unwrap_or(cwd);
-        self.context.clone().with_cwd(cwd).map_or(Cow::Borrowed(&self.context), Cow::Owned)
-    }
-
     pub(super) fn is_planning(&self) -> bool {
         self.config.layers.plan_mode && !self.state.is_plan_approved
     }
 
     pub(super) fn examine(&self, request: &Request, look: Look) -> Result<Examined, Refusal> {
-        let (layers, context) = (self.config.layers, self.context_of(request));
+        let (layers, context) = (self.config.layers, self.gate.context_of(request));
         if self.is_planning() && request.action.is_file_edit() {
             return Err(in_plan_mode(""));
         }
-        if request.cwd.as_ref().is_some_and(|cwd| cwd.as_os_str().as_encoded_bytes().contains(&0)) {
-            return Err(Refusal::Failed("a folder's name cannot hold a NUL.".to_owned()));
-        }
         let edits = request.action.edits().map_err(|error| Refusal::Failed(error.to_string()))?;
-        let mut facts = self.facts(request, &edits, &context).map_err(Refusal::Failed)?;
+        let mut facts = self.facts(request, look).map_err(Refusal::Failed)?;
         if self.is_planning() && facts.is_change {
             return Err(in_plan_mode(&facts.reason));
         }
@@ -69,7 +46,7 @@ impl Session {
         if look == Look::First && layers.policy && !edits.iter().all(FileEdit::is_blind) {
             self.require_reads(facts.targets.iter().filter(|target| target.is_secret))?;
         }
-        let outcomes = match patch::apply(&edits, &facts.targets, &context) {
+        let outcomes = match apply::apply(&edits, &facts.targets, &context) {
             Ok(outcomes) => outcomes,
             Err(error) if layers.request_contract => {
                 return Err(Refusal::Failed(error.to_string()));

@@ -20,6 +20,7 @@
 //! # Ok(()) }
 //! ```
 
+mod apply;
 mod approval;
 mod config;
 mod digest;
@@ -27,11 +28,11 @@ mod error;
 mod facts;
 mod instructions;
 mod layers;
-mod patch;
+
 mod progress;
 mod protocol;
 mod reply;
-mod request;
+
 mod review;
 mod shared;
 mod state;
@@ -45,17 +46,19 @@ use std::{
 
 pub use config::{Config, Granular, Layers, Mode};
 pub use error::Error;
-pub use patch::PatchError;
+
 pub use protocol::{Answer, Op};
 pub use reply::{ApprovalKind, Change, Grant, Reply, RequestId, Scope, Status, Stop};
-pub use request::{Action, Command, Request};
+
 pub use review::{Review, Reviewed, Step};
 pub use shared::{Begun, Shared};
 pub use store::STATE_FORMAT;
 pub use timeline::{Approval, Event, EventKind, Timeline, ToolResult};
 
+pub use crate::gate::{Action, Command, PatchError, Request};
 use crate::{
-    Access, Context, RelativePath, Stack,
+    Context, RelativePath, Stack,
+    gate::Gate,
     guardian::{Guardian, Role},
 };
 use state::State;
@@ -63,8 +66,7 @@ use state::State;
 /// One agent's conversation with one workspace.
 #[derive(Debug)]
 pub struct Session {
-    stack: Stack,
-    context: Context,
+    gate: Gate,
     config: Config,
     guardian: Option<Guardian>,
     state: State,
@@ -85,8 +87,7 @@ impl Session {
         mut context: Context,
         config: Config,
     ) -> Result<Self, Error> {
-        context = context.guarded();
-        context.traces = Some(Access::Write);
+        context = context.with_shell(config.shell);
         for root in
             config.writable_roots.iter().map(|root| context.locate(root)).collect::<Vec<_>>()
         {
@@ -100,8 +101,7 @@ impl Session {
         let mut state = State::default();
         state.workspace = facts::key(&crate::path::to_native(&roots.workspace));
         let mut session = Self {
-            stack: policy.into(),
-            context,
+            gate: Gate::new(policy, context),
             guardian: guardian.map_err(|error| Error::Config(error.to_string()))?,
             config,
             state,
@@ -118,12 +118,15 @@ impl Session {
 
     /// Replaces the policy, as after saving a rule.
     pub fn set_policy(&mut self, policy: impl Into<Stack>) {
-        self.stack = policy.into();
+        self.gate.stack = policy.into();
     }
 
     /// Denies every write to a file or into a folder.
     pub fn protect(&mut self, path: impl AsRef<Path>) -> Result<(), Error> {
-        self.context = self.context.clone().with_protected(self.context.locate(path))?;
+        self.gate.context =
+            self.gate.context.clone().with_protected(self.gate.context.locate(path))?;
+        // Where it leads is settled before the agent can move anything.
+        self.gate.context.protected_paths();
         Ok(())
     }
 

@@ -3,10 +3,10 @@
 use super::{
     Action, Approval, Error, EventKind, Reply, Request, RequestId, Session, Status, Step, Stop,
     ToolResult,
+    apply::{self, Outcome},
     digest::Digest,
-    facts::{Facts, key},
-    layers::{Examined, Look, Refusal},
-    patch::{self, Outcome},
+    facts::{Facts, Look, key},
+    layers::{Examined, Refusal},
     state::{Pending, Running},
 };
 use crate::guardian::{Cancel, Role, WITHHELD, cut_in_the_middle};
@@ -66,7 +66,7 @@ impl Session {
             None => "it needs no approval.",
             Some(_) if self.take_override(request) => "the user overrode its denial.",
             Some((approval_kind, reason)) => {
-                let diff = patch::diff(&examined.outcomes, |path| self.relative(path));
+                let diff = apply::diff(&examined.outcomes, |path| self.relative(path));
                 let approval = Approval { id, approval_kind, reason, diff };
                 let (request, files) = (request.clone(), facts.files());
                 return Ok(self.seek_approval(
@@ -151,8 +151,8 @@ impl Session {
 
     /// Records a request that has already run with success, for a host that does not keep ids.
     pub fn observe(&mut self, request: &Request) {
-        let (id, edits) = (self.next_id(), request.action.edits().unwrap_or_default());
-        if let Ok(facts) = self.facts(request, &edits, &self.context_of(request)) {
+        let id = self.next_id();
+        if let Ok(facts) = self.facts(request, Look::First) {
             self.state.start_running(running(id, request, &facts, &[]));
             // It has just been started.
             let _ = self.result(id, true, "");

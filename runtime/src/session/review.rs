@@ -1,15 +1,15 @@
 //! Guardian's place in a session: between the approval mode and the person.
 
 use super::{
-    Action, Approval, Error, EventKind, Mode, Reply, Request, RequestId, Session, Status, Stop,
+    Approval, Error, EventKind, Mode, Reply, Request, RequestId, Session, Status, Stop,
     digest::Digest,
     facts::Facts,
     state::{Denial, Pending},
 };
 use crate::{
-    Access, Context, Stack,
+    Context,
     explain::quoted,
-    guardian::{Cancel, Case, Guardian, OnDenial, Report, ReviewStatus, Role, Transcript},
+    guardian::{Cancel, Case, Guardian, Opinion, Report, ReviewStatus, Role},
     printable,
 };
 
@@ -50,42 +50,6 @@ impl Review {
 }
 
 impl Request {
-    /// The request as Guardian is shown it. `reason` says why it needs approval.
-    pub fn case(
-        &self,
-        transcript: Transcript,
-        reason: &str,
-        stack: &Stack,
-        context: &Context,
-    ) -> Case {
-        Case {
-            transcript,
-            action: serde_json::to_value(self).unwrap_or_default(),
-            reason: reason.to_owned(),
-            verdicts: self.verdicts(stack, context),
-            stack: stack.clone(),
-            context: context.clone(),
-        }
-    }
-
-    /// The policy's verdicts as JSON: one for a command, and one for each file.
-    fn verdicts(&self, stack: &Stack, context: &Context) -> Vec<serde_json::Value> {
-        let json = |verdict| serde_json::to_value(verdict).unwrap_or_default();
-        match &self.action {
-            Action::Shell { command } | Action::RunTest { command } => {
-                vec![json(command.decide(stack, context))]
-            }
-            Action::ReadFile { path } => vec![json(stack.decide_file(path, Access::Read, context))],
-            action => {
-                let paths = action.paths_written().unwrap_or_default();
-                paths
-                    .iter()
-                    .map(|path| json(stack.decide_file(path, Access::Write, context)))
-                    .collect()
-            }
-        }
-    }
-
     /// Names this exact action. The model's reason for it may differ from one try to the next.
     pub(super) fn exact(&self, context: &Context) -> Digest {
         Digest::of(&(&self.action, &context.cwd, self.escalate))
@@ -106,7 +70,7 @@ impl Session {
         let (approval, request) = (pending.approval.clone(), &pending.request);
         let transcript = self.state.transcript.clone();
         let case =
-            request.case(transcript, &approval.reason, &self.stack, &self.context_of(request));
+            Case::new(&self.gate, request, facts.verdicts.clone(), &approval.reason, transcript);
         self.state.events.add(EventKind::GuardianReview, Some(approval.id), &[]).status =
             Some(ReviewStatus::InProgress);
         pending.is_in_review = true;
@@ -116,9 +80,6 @@ impl Session {
 
     /// Gives the reply to a request that Guardian has reviewed.
     pub fn finish(&mut self, Reviewed { id, mut report }: Reviewed) -> Reply {
-        if let Some(guardian) = &self.guardian {
-            self.state.breakers.note_health(&report, guardian.config());
-        }
         let pending = self.take_pending(id).filter(|_| report.status != ReviewStatus::Aborted);
         let Some(pending) = pending else {
             report.abort("it was cancelled");
@@ -139,19 +100,22 @@ impl Session {
     }
 
     fn conclude(&mut self, mut pending: Pending, report: Report) -> Reply {
-        let (id, said) = (pending.approval.id, report.summary());
-        self.note_review(id, &report);
-        let config = self.guardian.as_ref().map(Guardian::config);
-        let config = config.filter(|config| config.on_denial == OnDenial::Agent);
-        let trips =
-            config.is_some_and(|config| self.state.breakers.note_verdict(report.status, config));
-        let reply = match report.status {
-            ReviewStatus::Approved => match self.still_as_approved(&pending) {
-                Ok(examined) => self.proceed(id, &pending.request, examined, &said),
+        self.note_review(pending.approval.id, &report);
+        let opinion = match &self.guardian {
+            Some(guardian) => self.state.breakers.conclude(&report, guardian.config()),
+            None => Opinion::Undecided(report.summary()),
+        };
+        let reply = match opinion {
+            Opinion::Approved(said) => match self.still_as_approved(&pending) {
+                Ok(examined) => {
+                    self.proceed(pending.approval.id, &pending.request, examined, &said)
+                }
                 Err(void) => *void,
             },
-            ReviewStatus::Denied if config.is_some() => self.deny(&pending, &said, trips),
-            _ => {
+            Opinion::Denied { reason, interrupts_turn } => {
+                self.deny(&pending, reason, interrupts_turn)
+            }
+            Opinion::Undecided(said) => {
                 pending.approval.reason = format!("{} {said}", pending.approval.reason);
                 self.ask(pending)
             }
@@ -162,13 +126,13 @@ impl Session {
     fn deny(
         &mut self,
         Pending { approval, request, .. }: &Pending,
-        said: &str,
+        reason: String,
         trips: bool,
     ) -> Reply {
-        let (id, action) = (approval.id, request.exact(&self.context_of(request)));
+        let (id, action) = (approval.id, request.exact(&self.gate.context_of(request)));
         let subject = format!("{} {}", request.action.tool(), quoted(&request.action.subject()));
         self.state.add_denial(Denial { id, action, subject, is_overridden: false });
-        let reason = format!("{said} {}", crate::guardian::advice_after_denial(trips));
+
         self.state.events.add(EventKind::ToolDenied, Some(id), &[&reason]);
         if trips {
             self.state.events.add(EventKind::CircuitBreaker, Some(id), &[]);
@@ -198,7 +162,7 @@ impl Session {
         let mut overridden =
             self.state.denials.iter().enumerate().filter(|(_, denial)| denial.is_overridden);
         let found = overridden
-            .find(|(_, denial)| denial.action == request.exact(&self.context_of(request)));
+            .find(|(_, denial)| denial.action == request.exact(&self.gate.context_of(request)));
         let position = found.map(|(position, _)| position);
         position.and_then(|position| self.state.denials.remove(position)).is_some()
     }

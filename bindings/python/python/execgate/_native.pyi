@@ -29,11 +29,12 @@ class Policy:
         *,
         workspace: _Path | None = None,
         cwd: _Path | None = None,
+        shell: Literal["bash", "zsh"] | None = None,
     ) -> Verdict: ...
     def decide_file(
         self,
         path: _Path,
-        access: Literal["read", "write"],
+        access: Literal["list", "read", "write"],
         *,
         workspace: _Path | None = None,
         cwd: _Path | None = None,

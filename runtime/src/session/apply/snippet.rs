@@ -2,6 +2,8 @@
 
 use memchr::memmem;
 
+use crate::gate::patch::MAX_TEXT_LEN;
+
 /// The ending that most of the text's lines have.
 pub(super) fn usual_ending(text: &str) -> &'static str {
     let count = |ending| memmem::find_iter(text.as_bytes(), ending).count();
@@ -41,10 +43,10 @@ pub(super) fn replace(text: &str, old: &str, new: &str, all: bool) -> Result<Str
     for start in finder.find_iter(haystack.as_bytes()) {
         result.extend([&text[copied..in_text(start)], &new]);
         copied = in_text(start + old.len());
-        if result.len() > 4 * super::MAX_TEXT_LEN {
+        if result.len() > 4 * MAX_TEXT_LEN {
             return Err(format!(
                 "the result is over the limit of {} MiB",
-                (4 * super::MAX_TEXT_LEN) >> 20
+                (4 * MAX_TEXT_LEN) >> 20
             ));
         }
     }

@@ -1,5 +1,8 @@
 //! What edits make of the files on disk, worked out without changing any.
 
+mod hunks;
+mod snippet;
+
 use std::{
     fs,
     io::{self, Read},
@@ -7,10 +10,10 @@ use std::{
     time::Duration,
 };
 
-use super::{FileEdit, MAX_TEXT_LEN, Operation, PatchError, hunks, snippet};
 use crate::{
     Context,
     explain::quoted,
+    gate::patch::{FileEdit, MAX_TEXT_LEN, Operation, PatchError},
     printable,
     session::{Change, digest::Digest, facts::Target},
 };
@@ -69,7 +72,7 @@ impl Content {
 
 /// One file, before and after.
 #[derive(Debug)]
-pub(in crate::session) struct Outcome {
+pub(super) struct Outcome {
     named: PathBuf,
     pub real: PathBuf,
     before: Content,
@@ -104,7 +107,7 @@ fn is_executable(path: &Path) -> bool {
 }
 
 /// `targets` has one entry for each of the edits' paths, in their order.
-pub(in crate::session) fn apply(
+pub(super) fn apply(
     edits: &[FileEdit<'_>],
     targets: &[Target],
     context: &Context,
@@ -187,10 +190,7 @@ pub(in crate::session) fn apply(
 }
 
 /// The unified diff, with each file under the name that `name` gives its real path.
-pub(in crate::session) fn diff(
-    outcomes: &[Outcome],
-    name: impl Fn(&Path) -> String,
-) -> Option<String> {
+pub(super) fn diff(outcomes: &[Outcome], name: impl Fn(&Path) -> String) -> Option<String> {
     let deadline = std::time::Instant::now() + DIFF_TIME;
     let one = |outcome: &Outcome| {
         let name = printable(&name(&outcome.real)).into_owned();

@@ -1,23 +1,18 @@
-//! Edits to files: reading the formats that models write them in, and working out their result.
+//! Edits to files: reading the formats that models write them in.
 
 mod codex;
-mod hunks;
-mod outcome;
-mod snippet;
 mod unified;
 
 use std::{borrow::Cow, fmt};
 
-pub(super) use outcome::{Outcome, apply, diff};
-
 use super::Action;
 
 /// The longest patch, and the longest file that can be patched.
-const MAX_TEXT_LEN: usize = 32 << 20;
+pub(crate) const MAX_TEXT_LEN: usize = 32 << 20;
 
 /// Why a patch cannot be read or does not apply.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct PatchError(String);
+pub struct PatchError(pub(crate) String);
 
 impl fmt::Display for PatchError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -35,13 +30,13 @@ impl PatchError {
 }
 
 #[derive(Debug)]
-pub(super) struct FileEdit<'a> {
-    path: Cow<'a, str>,
-    operation: Operation<'a>,
+pub(crate) struct FileEdit<'a> {
+    pub path: Cow<'a, str>,
+    pub operation: Operation<'a>,
 }
 
 #[derive(Debug)]
-enum Operation<'a> {
+pub(crate) enum Operation<'a> {
     Write(Cow<'a, str>),
     /// As `Write`, where there must be no file yet.
     Create {
@@ -62,18 +57,18 @@ enum Operation<'a> {
 }
 
 #[derive(Debug, Default)]
-struct Hunk<'a> {
-    place: Place<'a>,
-    lines: Vec<(Mark, &'a str)>,
+pub(crate) struct Hunk<'a> {
+    pub place: Place<'a>,
+    pub lines: Vec<(Mark, &'a str)>,
     /// It must reach the end of the file.
-    is_at_end: bool,
+    pub is_at_end: bool,
     /// Whether the file ends in a newline afterwards, if the patch says.
-    final_newline: Option<bool>,
+    pub final_newline: Option<bool>,
 }
 
 /// How a hunk says where it belongs.
 #[derive(Debug)]
-enum Place<'a> {
+pub(crate) enum Place<'a> {
     /// At the first match after these lines, each after the one before.
     After(Vec<&'a str>),
     /// At the match nearest to this line, counted from 0.
@@ -87,7 +82,7 @@ impl Default for Place<'_> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Mark {
+pub(crate) enum Mark {
     Keep,
     Remove,
     Add,
@@ -134,7 +129,7 @@ impl Action {
         Ok(self.edits()?.iter().flat_map(FileEdit::paths).map(str::to_owned).collect())
     }
 
-    pub(super) fn edits(&self) -> Result<Vec<FileEdit<'_>>, PatchError> {
+    pub(crate) fn edits(&self) -> Result<Vec<FileEdit<'_>>, PatchError> {
         let (path, operation) = match self {
             Self::WriteFile { path, content } => (path, Operation::Write(content.into())),
             Self::FilePatch { path, old, new, replace_all } => {

@@ -40,6 +40,12 @@ pub enum Action {
     RunTest { command: Command },
     /// Reads a file, or searches a folder.
     ReadFile { path: String },
+    /// Shows the names in a folder, and with `recursive` those in its folders too.
+    ListDir {
+        path: String,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        recursive: bool,
+    },
     /// Creates or replaces a file.
     WriteFile { path: String, content: String },
     /// Replaces the one place in a file that has `old`, or with `replace_all` every place.
@@ -69,6 +75,7 @@ impl Action {
             Self::Shell { .. } => "shell",
             Self::RunTest { .. } => "run_test",
             Self::ReadFile { .. } => "read_file",
+            Self::ListDir { .. } => "list_dir",
             Self::WriteFile { .. } => "write_file",
             Self::FilePatch { .. } => "file_patch",
             Self::ApplyPatch { .. } => "apply_patch",
@@ -88,6 +95,7 @@ impl Action {
             },
             Self::ApplyPatch { .. } => self.paths_written().unwrap_or_default().join(" ").into(),
             Self::ReadFile { path: text }
+            | Self::ListDir { path: text, .. }
             | Self::WriteFile { path: text, .. }
             | Self::FilePatch { path: text, .. }
             | Self::Network { host: text, .. }
@@ -102,7 +110,7 @@ impl Action {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(untagged, expecting = "a command must be a string, or a list of strings")]
 pub enum Command {
-    /// A bash script.
+    /// A script for the context's shell.
     Script(String),
     /// A program and its arguments.
     Argv(Vec<String>),
@@ -124,7 +132,7 @@ impl Command {
     }
 
     /// The same command without the quoting and the `bash -lc` that change nothing.
-    pub(super) fn canonical(&self) -> Self {
+    pub(crate) fn canonical(&self) -> Self {
         let mut command = self.clone();
         // Each level of quoting doubles the length, so few scripts go deeper.
         for _ in 0..16 {

@@ -4,7 +4,8 @@ use std::cell::OnceCell;
 
 use memchr::memmem;
 
-use super::{Hunk, Mark, Place, snippet::usual_ending};
+use super::snippet::usual_ending;
+use crate::gate::patch::{Hunk, Mark, Place};
 
 /// How many bytes may be searched for one file. Only hunks that keep missing come near it.
 const MAX_SEARCHED: usize = 1 << 30;

@@ -1,0 +1,72 @@
+//! A host's own deny and ask settings, as a further layer of rules that keeps back a grant.
+
+use execgate_compiler::convert::{claude_limits, is_about_commands_or_files};
+use execgate_hosts::{Call, Event, Host};
+use execgate_runtime::{
+    Context, Decision, Policy,
+    files::{Readers, write_atomically},
+    gate::{Gate, Ruling},
+};
+
+use super::native::{Native, is_exported};
+use crate::{
+    args::Reading,
+    config::{Places, cache, places::make_private_folder},
+    digest,
+};
+
+/// What a host's own limits make of a call.
+pub struct Held {
+    pub decision: Decision,
+    /// Nobody answers the host's prompts.
+    pub is_unattended: bool,
+}
+
+impl Held {
+    pub fn of(
+        host: &dyn Host,
+        event: &Event,
+        call: &Call,
+        context: &Context,
+        places: &Places,
+    ) -> anyhow::Result<Self> {
+        let workspace = context.workspace();
+        let mut limits = host.limits(&places.home, &workspace, event)?;
+        limits.entries.retain(|entry| is_about_commands_or_files(entry));
+        let mut layers = Vec::new();
+        if !limits.entries.is_empty() {
+            layers.push(compiled(&limits.entries, places)?);
+        }
+        if let Some(rules) = host.native_rules() {
+            layers.push(Native::load(rules, places, &workspace)?.policy);
+        }
+        let mut decision = Decision::Unmatched;
+        if !layers.is_empty() {
+            let gate = Gate::new(execgate_runtime::Stack::new(layers), context.clone());
+            decision = own_decision(&gate.rule_all(&call.requests)?);
+        }
+        Ok(Self { decision, is_unattended: limits.is_unattended })
+    }
+}
+
+/// The strictest finding of any rule but those that execgate itself gave the host.
+fn own_decision(ruling: &Ruling<'_>) -> Decision {
+    let findings =
+        ruling.verdicts().flat_map(|verdict| verdict.segments()).flat_map(|it| it.findings());
+    findings
+        .filter(|finding| !is_exported(&finding.rule))
+        .map(|it| it.decision)
+        .max()
+        .unwrap_or_default()
+}
+
+/// Converting the entries evaluates Starlark, so the rules are kept beside their compiled form.
+fn compiled(entries: &[String], places: &Places) -> anyhow::Result<Policy> {
+    let name = digest::hex(format!("{} {entries:?}", cache::compiler()?));
+    let source = places.cache.join(name).with_extension("rules");
+    if !source.exists() {
+        make_private_folder(&places.cache)?;
+        write_atomically(&source, claude_limits(entries).as_bytes(), Readers::Owner)?;
+    }
+    Ok(cache::compile(&places.cache, &[source], Reading::Files)?.0)
+}

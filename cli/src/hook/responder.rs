@@ -1,0 +1,244 @@
+//! From a ruling to what this host can be told.
+//!
+//! A grant spares a prompt, and nothing more: what the host would refuse without execgate, it must
+//! refuse with it. Wherever that is in doubt, the host is left to decide.
+
+use std::{borrow::Cow, path::PathBuf};
+
+use execgate_hosts::{Answer, Call, Event, Grants, Host, Moment, Powers, Wishes};
+use execgate_runtime::{
+    Context, Decision, Effect,
+    gate::{Gate, Ruling},
+    guardian::Opinion,
+    session::Stop,
+};
+
+use super::{
+    layers::Added,
+    limits::Held,
+    native::Native,
+    review::Review,
+    sessions::Kept,
+    tickets::{Ticket, Tickets},
+};
+use crate::config::{
+    Places,
+    settings::{Layers, Settings},
+};
+
+/// One tool call, and all that bears on it.
+pub struct Responder<'a> {
+    pub host: &'a dyn Host,
+    pub event: &'a Event,
+    pub call: &'a Call,
+    pub places: &'a Places,
+    pub settings: &'a Settings,
+    pub gate: &'a Gate,
+    pub kept: &'a Kept,
+}
+
+impl Responder<'_> {
+    pub fn answer(&self, ruling: &Ruling<'_>) -> anyhow::Result<(Answer, String)> {
+        if ruling.decision() == Decision::Forbidden {
+            return Ok((Answer::Deny, ruling.reason()));
+        } else if let Some(objection) = self.objection()? {
+            return Ok((Answer::Deny, objection));
+        }
+        match ruling.decision() {
+            Decision::Allow => Ok(self.grant(ruling, ruling.reason())),
+            Decision::Prompt => self.prompt(ruling),
+            _ => Ok((Answer::Silence, ruling.reason())),
+        }
+    }
+
+    /// Where the call runs.
+    pub fn context(&self) -> Cow<'_, Context> {
+        let first = self.call.requests.first();
+        first.map_or(Cow::Borrowed(self.gate.context()), |request| self.gate.context_of(request))
+    }
+
+    fn powers(&self) -> Powers {
+        let hooks = self.settings.hooks;
+        let wishes = Wishes {
+            only_allow_list: hooks.only_allow_list,
+            undocumented_ask: hooks.ask_in_gemini,
+        };
+        self.host.powers(self.event, wishes)
+    }
+
+    fn added_layers(&self) -> anyhow::Result<Option<Added>> {
+        if self.settings.layers == Layers::default()
+            || self.call.is_partial && self.call.command().is_none()
+        {
+            return Ok(None);
+        }
+        Added::new(self.settings.layers, self.gate, self.kept.file("session")?).map(Some)
+    }
+
+    /// Tells the session layers of a call that has run.
+    pub fn observe(&self) -> anyhow::Result<()> {
+        self.added_layers()?.map_or(Ok(()), |mut added| added.observe(&self.call.requests))
+    }
+
+    /// What the session layers have against the call.
+    fn objection(&self) -> anyhow::Result<Option<String>> {
+        let added =
+            if self.event.moment == Moment::BeforeTool { self.added_layers()? } else { None };
+        let Some(mut added) = added else { return Ok(None) };
+        let tickets = Tickets::new(self.places);
+        let plan = self.ticket_for("leave plan mode", self.gate.context().workspace());
+        let Some(reply) = added.objection(&self.call.requests, tickets.redeem(&plan))? else {
+            return Ok(None);
+        };
+        Ok(Some(match reply.stop {
+            Some(Stop::PlanMode) => {
+                format!("{} Present your plan. {}", reply.reason, tickets.offer(&plan)?)
+            }
+            _ => reply.reason,
+        }))
+    }
+
+    /// A grant, or else silence and why.
+    fn grant(&self, ruling: &Ruling<'_>, reason: String) -> (Answer, String) {
+        match self.withheld(ruling) {
+            None => (Answer::Grant, reason),
+            Some(cause) if cause.is_empty() => (Answer::Silence, reason),
+            Some(cause) => (Answer::Silence, format!("{reason} Not granted: {cause}.")),
+        }
+    }
+
+    /// Why the call gets no grant. That is empty where there is no prompt to spare.
+    fn withheld(&self, ruling: &Ruling<'_>) -> Option<String> {
+        let (hooks, only_reads) = (self.settings.hooks, ruling.effect() == Effect::Read);
+        // A host that is about to ask does not say whether that is about leaving its sandbox.
+        let may_lift = self.call.leaves_sandbox() || self.event.moment == Moment::Permission;
+        let cause = match self.powers().grants {
+            Grants::Nothing => "",
+            Grants::Reads if !only_reads => "the host's mode lets only reading through",
+            Grants::AllButEdits if ruling.edits_workspace(self.gate.context()) => {
+                "the host's mode reviews edits"
+            }
+            _ if self.call.is_partial => "the call may do more than execgate sees",
+            _ if may_lift
+                && !hooks.lift_sandbox
+                && (!only_reads || self.may_use_another_repository(ruling)) =>
+            {
+                "it might leave the host's sandbox"
+            }
+            _ => match self.held() {
+                Ok(held) if held.is_unattended && !hooks.only_allow_list => {
+                    "nobody answers the host's prompts"
+                }
+                Ok(held) if held.decision.restricts() => "the host's own rules are about it",
+                Ok(_) => return None,
+                Err(error) => {
+                    return Some(format!("the host's own limits are not known ({error:#})"));
+                }
+            },
+        };
+        Some(cause.to_owned())
+    }
+
+    fn held(&self) -> anyhow::Result<Held> {
+        Held::of(self.host, self.event, self.call, self.gate.context(), self.places)
+    }
+
+    fn prompt(&self, ruling: &Ruling<'_>) -> anyhow::Result<(Answer, String)> {
+        let (is_asking, mut reason) = (self.event.moment == Moment::Permission, ruling.reason());
+        let asks_natively = self.will_ask_natively();
+        let (tickets, ticket) = (Tickets::new(self.places), self.ticket());
+        // Each call is reviewed once, at the last moment at which an approval could count.
+        let may_answer = match (is_asking, asks_natively) {
+            (true, true) => self.withheld(ruling).is_none(),
+            (false, false) => true,
+            _ => false,
+        };
+        if !is_asking && tickets.redeem(&ticket) {
+            return Ok(self.grant(ruling, format!("{reason} The user approved it.")));
+        }
+        match self.review(ruling, may_answer)? {
+            Some(Opinion::Approved(said)) => return Ok(self.grant(ruling, said)),
+            Some(Opinion::Denied { reason, interrupts_turn }) if !is_asking => {
+                let answer = if interrupts_turn { Answer::Interrupt } else { Answer::Deny };
+                return Ok((answer, format!("{reason} {}", tickets.offer(&ticket)?)));
+            }
+            Some(Opinion::Undecided(said) | Opinion::Denied { reason: said, .. }) => {
+                reason = format!("{reason} {said}")
+            }
+            None => {}
+        }
+        if is_asking || asks_natively {
+            return Ok((Answer::Silence, reason));
+        }
+        let overrides_refusal = || {
+            self.host.yields_to_ask() && !self.held().is_ok_and(|held| !held.decision.restricts())
+        };
+        Ok(if self.powers().asks && !overrides_refusal() {
+            (Answer::Ask, reason)
+        } else {
+            let offer = tickets.offer(&ticket)?;
+            (
+                Answer::Deny,
+                format!("{reason} It needs approval, and cannot be asked for here. {offer}"),
+            )
+        })
+    }
+
+    fn will_ask_natively(&self) -> bool {
+        let Some((rules, script)) = self.host.native_rules().zip(self.call.script()) else {
+            return false;
+        };
+        Native::load(rules, self.places, &self.gate.context().workspace())
+            .is_ok_and(|native| native.will_ask(self.event, script, self.kept.started()))
+    }
+
+    /// git runs what a repository's configuration names, and a sandboxed agent can make a
+    /// repository of its own anywhere but at the top of the workspace.
+    fn may_use_another_repository(&self, ruling: &Ruling<'_>) -> bool {
+        let words = Vec::from_iter(ruling.commands().flat_map(|command| command.words()));
+        let mut words = words.iter().map(|word| word.rsplit('/').next().unwrap_or(word));
+        let moves = |word: &str| {
+            matches!(word, "cd" | "pushd" | "-execdir" | "-okdir")
+                || word.starts_with("-C")
+                || word.starts_with("--ch")
+        };
+        let context = self.context();
+        words.clone().any(|word| matches!(word, "git" | "gh"))
+            && (context.cwd() != context.workspace()
+                || context.workspace().join("HEAD").exists()
+                || words.any(moves))
+    }
+
+    fn review(&self, ruling: &Ruling<'_>, may_answer: bool) -> anyhow::Result<Option<Opinion>> {
+        let may_review = may_answer && !ruling.human_only() && !self.call.is_partial;
+        let (Some(config), [request], true) =
+            (&self.settings.guardian, &self.call.requests[..], may_review)
+        else {
+            return Ok(None);
+        };
+        let transcript = self.host.transcript_file(&self.places.home, self.event);
+        let state = self.kept.file("guardian")?;
+        let review =
+            Review { config, gate: self.gate, transcript: transcript.as_deref(), state: &state };
+        Ok(Some(review.ask(request, ruling)))
+    }
+
+    fn ticket(&self) -> Ticket {
+        let what = match self.call.script() {
+            Some(script) => format!("run `{script}`"),
+            None => {
+                let actions =
+                    self.call.requests.iter().map(|request| serde_json::to_string(&request.action));
+                Vec::from_iter(actions.flatten()).join(" ")
+            }
+        };
+        self.ticket_for(&what, self.context().cwd())
+    }
+
+    fn ticket_for(&self, what: &str, folder: PathBuf) -> Ticket {
+        Ticket::new(
+            self.event.session.as_deref(),
+            format!("{}, in {folder:?}: {what}", self.host.name()),
+        )
+    }
+}

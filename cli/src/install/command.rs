@@ -1,0 +1,139 @@
+//! The command that a host runs as its hook.
+
+use std::{
+    collections::BTreeMap,
+    env,
+    path::{Path, PathBuf},
+};
+
+use anyhow::Context;
+use clap::Parser;
+
+use crate::{
+    args::{Hook, Host, PolicyArgs},
+    config::{Places, places::SYSTEM_VARIABLE},
+};
+
+const CONFIG_VARIABLE: &str = "XDG_CONFIG_HOME";
+
+/// What moves execgate's folders. An agent that an editor starts has other variables than the
+/// terminal that `install` ran in, so the command sets them itself.
+const PINNED: [&str; 4] = [CONFIG_VARIABLE, "XDG_STATE_HOME", "XDG_CACHE_HOME", SYSTEM_VARIABLE];
+
+/// A hook's command, in its parts.
+#[derive(Clone, Debug, Default)]
+pub struct HookCommand {
+    /// By its place in [`PINNED`], each assignment as it is written.
+    pins: BTreeMap<usize, String>,
+    /// Whatever the user has put before the program, as it is written.
+    prefix: String,
+    /// The program and its arguments.
+    words: Vec<String>,
+}
+
+/// This binary, by the path on `PATH` if that leads to it: such a link outlives an upgrade.
+fn program() -> anyhow::Result<PathBuf> {
+    let own = env::current_exe().context("cannot find the execgate binary")?;
+    let search = env::var_os("PATH").unwrap_or_default();
+    let mut listed = env::split_paths(&search).map(|folder| folder.join("execgate"));
+    Ok(listed
+        .find(|path| path.is_absolute() && path.canonicalize().is_ok_and(|real| real == own))
+        .unwrap_or(own))
+}
+
+fn utf8(path: &Path) -> anyhow::Result<&str> {
+    path.to_str().context("a path is not UTF-8")
+}
+
+/// The first word of `text` as it is written, and the rest.
+fn first_word(text: &str) -> Option<(&str, &str)> {
+    let mut ends = text.match_indices(' ').map(|(at, _)| at);
+    let end =
+        ends.find(|&end| shlex::split(&text[..end]).is_some() && !text[..end].ends_with('\\'))?;
+    Some((&text[..end], text[end..].trim_start()))
+}
+
+impl HookCommand {
+    /// `None` unless `text` runs execgate's hook.
+    pub fn parse(text: &str) -> Option<Self> {
+        let (mut command, mut rest) = (Self::default(), text.trim_start());
+        loop {
+            let (word, after) = first_word(rest)?;
+            let program = PathBuf::from(shlex::split(word)?.pop().unwrap_or_default());
+            let is_ours = program
+                .file_name()
+                .is_some_and(|name| name.as_encoded_bytes().starts_with(b"execgate"))
+                || env::current_exe().is_ok_and(|own| own == program);
+            if is_ours && after.starts_with("hook ") {
+                return Some(Self { words: shlex::split(rest)?, ..command });
+            }
+            let name = word.split('=').next();
+            match PINNED
+                .iter()
+                .position(|&pinned| name == Some(pinned))
+                .filter(|_| command.prefix.is_empty())
+            {
+                Some(place) => _ = command.pins.insert(place, word.to_owned()),
+                None => command.prefix += &rest[..rest.len() - after.len()],
+            }
+            rest = after;
+        }
+    }
+
+    /// The command for `policy`, which keeps what else this one has.
+    pub fn renewed(
+        mut self,
+        host: Host,
+        places: &Places,
+        policy: &PolicyArgs,
+    ) -> anyhow::Result<Self> {
+        let mut requires_config = self.arguments().is_ok_and(|hook| hook.require_config);
+        let bases = [&places.config, &places.state, &places.cache].map(|folder| folder.parent());
+        let folders = bases.into_iter().chain([places.system.get(1).map(PathBuf::as_path)]);
+        for (place, folder) in folders.enumerate() {
+            let is_set =
+                env::var_os(PINNED[place]).is_some_and(|value| Path::new(&value).is_absolute());
+            let must_pin =
+                host.layout().passes_project_variables && !self.pins.contains_key(&place);
+            if let Some(folder) = folder.filter(|_| is_set || must_pin) {
+                self.pins.insert(
+                    place,
+                    format!("{}={}", PINNED[place], shlex::try_quote(utf8(folder)?)?),
+                );
+            }
+            if is_set && PINNED[place] == CONFIG_VARIABLE {
+                requires_config = places.config.exists();
+            }
+        }
+        self.words = vec![utf8(&program()?)?.to_owned(), "hook".to_owned(), host.name().to_owned()];
+        self.words.extend(requires_config.then(|| "--require-config".to_owned()));
+        self.words.extend(policy.to_words()?);
+        Ok(self)
+    }
+
+    pub fn text(&self) -> anyhow::Result<String> {
+        let pins: String = self.pins.values().map(|pin| format!("{pin} ")).collect();
+        Ok(pins + &self.prefix + &shlex::try_join(self.words.iter().map(String::as_str))?)
+    }
+
+    pub fn arguments(&self) -> anyhow::Result<Hook> {
+        Hook::try_parse_from(self.words.iter().skip(1)).with_context(|| {
+            format!("the installed command `{}` is malformed", self.words.join(" "))
+        })
+    }
+
+    /// execgate's folders, as the hook sees them.
+    pub fn places(&self, own: &Places) -> Places {
+        let folder = |place: usize, own: &PathBuf| {
+            let pin = self.pins.get(&place).and_then(|pin| shlex::split(pin)?.pop());
+            pin.and_then(|pin| Some(Path::new(pin.split_once('=')?.1).join("execgate")))
+                .unwrap_or(own.clone())
+        };
+        Places { config: folder(0, &own.config), state: folder(1, &own.state), ..own.clone() }
+    }
+
+    /// Whether it fixes the configuration's folder.
+    pub fn pins_config(&self) -> bool {
+        self.pins.contains_key(&0)
+    }
+}

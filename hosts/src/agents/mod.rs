@@ -1,0 +1,14 @@
+//! The agents, one to a file.
+
+mod claude;
+mod codex;
+mod copilot;
+mod cursor;
+mod gemini;
+pub mod opencode;
+
+use crate::Installable;
+
+/// The hosts that `execgate install` can set up.
+pub const INSTALLABLE: [&dyn Installable; 4] =
+    [&claude::Claude, &codex::Codex, &gemini::Gemini, &copilot::Copilot];

@@ -1,0 +1,120 @@
+//! What the gate makes of a request.
+
+use crate::{Context, Decision, Effect, Segment, SegmentKind, Verdict};
+
+/// The ruling on one thing that a request does.
+#[derive(Debug)]
+pub(crate) enum Part<'p> {
+    Command(Verdict<'p>),
+    List(Verdict<'p>),
+    Read(Verdict<'p>),
+    Edit {
+        verdict: Verdict<'p>,
+        /// A rule restricts reading the file, which the edit or its diff could show.
+        is_secret: bool,
+    },
+    /// Neither a command nor a file.
+    Other {
+        decision: Decision,
+        human_only: bool,
+        reason: String,
+    },
+}
+
+impl<'p> Part<'p> {
+    pub fn verdict(&self) -> Option<&Verdict<'p>> {
+        match self {
+            Self::Command(verdict)
+            | Self::List(verdict)
+            | Self::Read(verdict)
+            | Self::Edit { verdict, .. } => Some(verdict),
+            Self::Other { .. } => None,
+        }
+    }
+
+    fn decision(&self) -> Decision {
+        match self {
+            Self::Other { decision, .. } => *decision,
+            _ => self.verdict().map(Verdict::decision).unwrap_or_default(),
+        }
+    }
+}
+
+/// The decision on a request, and all that a host needs to act on it.
+#[derive(Debug)]
+pub struct Ruling<'p> {
+    pub(crate) parts: Vec<Part<'p>>,
+}
+
+impl<'p> Ruling<'p> {
+    pub(super) fn and(mut self, other: Self) -> Self {
+        self.parts.extend(other.parts);
+        self
+    }
+
+    /// The strictest decision on anything that the request does.
+    pub fn decision(&self) -> Decision {
+        self.parts.iter().map(Part::decision).max().unwrap_or_default()
+    }
+
+    /// One printable line that says why.
+    pub fn reason(&self) -> String {
+        let decision = self.decision();
+        match self.parts.iter().find(|part| part.decision() == decision) {
+            Some(Part::Other { reason, .. }) => reason.clone(),
+            part => part.and_then(Part::verdict).map(Verdict::reason).unwrap_or_default(),
+        }
+    }
+
+    /// The greatest effect.
+    pub fn effect(&self) -> Effect {
+        let effects = self.parts.iter().map(|part| part.verdict().map(Verdict::effect));
+        effects.map(Option::unwrap_or_default).max().unwrap_or_default()
+    }
+
+    /// If anyone is asked, it has to be a person.
+    pub fn human_only(&self) -> bool {
+        self.parts.iter().any(|part| match part {
+            Part::Edit { is_secret: true, .. } => true,
+            Part::Other { human_only, .. } => *human_only,
+            _ => part.verdict().is_some_and(Verdict::human_only),
+        })
+    }
+
+    /// What it shows or writes may be secret.
+    pub fn is_secret(&self) -> bool {
+        self.parts.iter().any(|part| match part {
+            Part::Command(verdict) => verdict.may_expose_secrets(),
+            Part::List(verdict) | Part::Read(verdict) => verdict.decision().restricts(),
+            Part::Edit { is_secret, .. } => *is_secret,
+            Part::Other { .. } => false,
+        })
+    }
+
+    /// Whether it changes the content of a file that is, or may be, in the workspace.
+    pub fn edits_workspace(&self, context: &Context) -> bool {
+        self.verdicts().any(|verdict| {
+            let is_inside = |path: &Vec<u8>| context.real_anchors().in_workspace(path);
+            let mut touches = verdict.memory.touches.iter();
+            let writes_inside = touches.any(|touch| touch.path.as_ref().is_none_or(is_inside));
+            let mut edits = verdict.segments().filter(Segment::edits);
+            edits.any(|segment| writes_inside || segment.files_written().len() == 0)
+        })
+    }
+
+    /// The verdict on each command and on each file.
+    pub fn verdicts(&self) -> impl Iterator<Item = &Verdict<'p>> {
+        self.parts.iter().filter_map(Part::verdict)
+    }
+
+    /// The verdicts as `execgate check --json` prints them.
+    pub fn to_json(&self) -> Vec<serde_json::Value> {
+        self.verdicts().map(|verdict| serde_json::to_value(verdict).unwrap_or_default()).collect()
+    }
+
+    /// Each command that the request can run.
+    pub fn commands(&self) -> impl Iterator<Item = Segment<'_, 'p>> {
+        let segments = self.verdicts().flat_map(Verdict::segments);
+        segments.filter(|segment| segment.kind() == SegmentKind::Command)
+    }
+}
