@@ -6,6 +6,7 @@ mod config;
 mod digest;
 mod hook;
 mod install;
+mod json;
 mod lines;
 mod policy;
 mod report;

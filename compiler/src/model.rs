@@ -21,8 +21,21 @@ pub struct Rules {
     pub(crate) harmless_values: BTreeMap<String, Vec<Word>>,
     pub(crate) harmful_variables: Vec<Word>,
     pub(crate) system_directories: Vec<String>,
+    pub(crate) secret_forms: SecretForms,
+    /// One of the user's files calls a function that declares no rule, and that Codex lacks.
+    pub(crate) has_own_settings: bool,
     pub(crate) source_count: usize,
     pub(crate) expectations: Vec<Expectation>,
+}
+
+/// What `secrets()` declares.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct SecretForms {
+    pub names: Vec<Word>,
+    pub plain_names: Vec<Word>,
+    pub tokens: Vec<Word>,
+    pub phrases: Vec<Word>,
+    pub placeholders: Vec<Word>,
 }
 
 impl Rules {
@@ -38,13 +51,10 @@ impl Rules {
             }
             subject => matches!(subject, Subject::Network(..)),
         };
-        let calls_more = |file: &File| {
-            ["variables(", "system_directories("].iter().any(|call| file.text.contains(call))
-        };
         self.files.len() == crate::source::PRELUDE.len() + self.source_count
             && self.rules.iter().all(|rule| is_plain(rule) && !rule.human_only)
             && !self.programs.iter().any(|program| is_own(&program.location))
-            && !self.files.iter().any(|file| !file.is_builtin && calls_more(file))
+            && !self.has_own_settings
             && self.expectations.iter().all(|expectation| !is_own(&expectation.location))
     }
 }

@@ -19,6 +19,7 @@ pub(crate) const PRELUDE: &[(&str, &str)] = built_in![
     "prelude/git",
     "prelude/build",
     "prelude/remote",
+    "prelude/secrets",
 ];
 
 const PACKS: &[(&str, &str)] = built_in![

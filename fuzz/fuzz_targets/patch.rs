@@ -6,7 +6,7 @@ use std::{fs, sync::LazyLock};
 
 use execgate_runtime::{
     Context, Policy, Profile, Stack,
-    guardian::mask,
+    secrets::Detector,
     session::{Action, Config, Layers, Session, Status},
 };
 
@@ -44,5 +44,5 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     if !input.contains(['\r', '\u{feff}']) {
         assert!(patched.is_none_or(|patched| patched == file.replace(old, new)));
     }
-    mask(input);
+    Detector::default().mask(input);
 });

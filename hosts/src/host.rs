@@ -101,8 +101,8 @@ pub struct Limits {
 
 /// An agent whose own rules are in execgate's language, and are the only way to make it ask.
 pub trait NativeRules {
-    /// The file that `install` writes execgate's prompts to.
-    fn exported(&self, home: &Path) -> PathBuf;
+    /// The file that `install` writes execgate's prompts to, and another for if the user has that name.
+    fn exported(&self, home: &Path) -> [PathBuf; 2];
 
     /// The folders of rules that hold everywhere, and those of the projects at and above `workspace`.
     fn folders(&self, home: &Path, workspace: &Path) -> [Vec<PathBuf>; 2];

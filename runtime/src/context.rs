@@ -22,6 +22,8 @@ pub struct Context {
     protected: Vec<Vec<u8>>,
     /// The same, both as named and with links resolved, from when that was first needed.
     real_protected: OnceLock<Vec<Vec<u8>>>,
+    /// What only a person may let a command read.
+    pub(crate) private: Vec<Vec<u8>>,
     /// Every `.git` is protected too, and an agent cannot approve its own calls.
     pub(crate) is_guarded: bool,
     /// A verdict lists the routes of commands, and the files with this access or a greater one.
@@ -107,6 +109,7 @@ impl Context {
             follows_read_links: false,
             protected: Vec::new(),
             real_protected: OnceLock::new(),
+            private: Vec::new(),
             is_guarded: false,
             shell: Shell::Bash,
             traces: None,
@@ -137,6 +140,13 @@ impl Context {
     pub fn with_protected(mut self, path: impl AsRef<Path>) -> Result<Self, RelativePath> {
         self.protected.push(absolute(path.as_ref())?);
         self.real_protected.take();
+        Ok(self)
+    }
+
+    /// Makes reading in a folder a prompt that only a person may answer, under any policy that
+    /// restricts reading.
+    pub fn with_private(mut self, folder: impl AsRef<Path>) -> Result<Self, RelativePath> {
+        self.private.push(absolute(folder.as_ref())?);
         Ok(self)
     }
 

@@ -97,6 +97,9 @@ pub(crate) fn reason(segment: &Segment<'_, '_>, findings: &[Finding<'_>]) -> Opt
         _ if segment.approves_itself() => {
             "only the user may change what execgate lets through; ask them to run this".to_owned()
         }
+        _ if segment.reads_private() && findings.iter().all(|it| !it.decision.restricts()) => {
+            "may read execgate's records, which hold the commands of every project".to_owned()
+        }
         _ if segment.writes_protected() => format!(
             "{} a protected file, of git or of the policy itself; only the user may change it",
             if segment.decision() == Decision::Forbidden { "writes" } else { "may write" }

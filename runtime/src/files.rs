@@ -1,10 +1,11 @@
 //! Reading text files, and changing files so that no reader or crash meets half a change.
 
+#[cfg(unix)]
+use std::os::unix::fs::MetadataExt;
 use std::{
     fs::{self, File, OpenOptions},
     io::{self, Read, Write},
     path::{Path, PathBuf},
-    sync::atomic::{AtomicU64, Ordering},
 };
 
 /// Who may read a file that is new. One that exists keeps its permissions.
@@ -43,28 +44,63 @@ fn real(path: &Path) -> PathBuf {
 
 /// Replaces the file at `path` in one step.
 pub fn write_atomically(path: &Path, bytes: &[u8], readers: Readers) -> io::Result<()> {
-    static DRAFTS: AtomicU64 = AtomicU64::new(0);
     let existing = fs::metadata(path).ok();
     if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
         return fs::write(path, bytes);
     }
     let path = real(path);
     let readers = if existing.is_some() { Readers::Owner } else { readers };
-    let (mut file, draft) = loop {
-        let number = DRAFTS.fetch_add(1, Ordering::Relaxed);
-        let draft = beside(&path, &format!(".{}-{number}.tmp", std::process::id()));
-        match readers.options().write(true).create_new(true).open(&draft) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-            file => break (file?, draft),
-        }
-    };
+    let draft = beside(&path, ".execgate.tmp");
+    let mut file = take_draft(&draft, readers)?;
     let mut fill = || {
-        existing.iter().try_for_each(|metadata| file.set_permissions(metadata.permissions()))?;
+        existing.iter().try_for_each(|metadata| keep_owner_and_mode(&file, metadata))?;
         file.write_all(bytes)?;
         file.sync_all()?;
         fs::rename(&draft, &path)
     };
     fill().inspect_err(|_| _ = fs::remove_file(&draft))
+}
+
+/// A file has one draft, which its writer keeps locked. So one that a kill left behind is known by
+/// being unlocked, and the next write removes it.
+fn take_draft(draft: &Path, readers: Readers) -> io::Result<File> {
+    loop {
+        let (file, is_own) = match readers.options().write(true).create_new(true).open(draft) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                if fs::symlink_metadata(draft).is_ok_and(|entry| !entry.is_file()) {
+                    return Err(io::Error::other(format!("{} is in the way", draft.display())));
+                }
+                let Some(file) = if_present(File::open(draft))? else { continue };
+                (file, false)
+            }
+            file => (file?, true),
+        };
+        file.lock()?;
+        // Whoever had the lock before may have renamed or removed it.
+        match (is_at(&file, draft)?, is_own) {
+            (true, true) => return Ok(file),
+            (true, false) => fs::remove_file(draft)?,
+            (false, _) => {}
+        }
+    }
+}
+
+#[cfg(unix)]
+fn is_at(file: &File, path: &Path) -> io::Result<bool> {
+    let inode = file.metadata()?.ino();
+    Ok(if_present(fs::symlink_metadata(path))?.is_some_and(|entry| entry.ino() == inode))
+}
+
+#[cfg(not(unix))]
+fn is_at(_: &File, path: &Path) -> io::Result<bool> {
+    path.try_exists()
+}
+
+fn keep_owner_and_mode(file: &File, old: &fs::Metadata) -> io::Result<()> {
+    // Only root may give a file away. For anyone else it becomes their own, as any new file would.
+    #[cfg(unix)]
+    let _ = std::os::unix::fs::fchown(file, Some(old.uid()), Some(old.gid()));
+    file.set_permissions(old.permissions())
 }
 
 /// Waits for the lock that guards `path`, and holds it until the result is dropped. The lock is a

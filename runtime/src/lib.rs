@@ -48,6 +48,8 @@ mod path;
 mod policy;
 mod queries;
 #[cfg(feature = "session")]
+pub mod secrets;
+#[cfg(feature = "session")]
 pub mod session;
 mod shell;
 mod symlinks;

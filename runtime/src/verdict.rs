@@ -130,6 +130,11 @@ impl<'v, 'p> Segment<'v, 'p> {
         self.record.intrusion == Some(Intrusion::Write)
     }
 
+    /// Whether it may read what its [`Context`](crate::Context) keeps private.
+    pub fn reads_private(&self) -> bool {
+        self.record.intrusion == Some(Intrusion::Read)
+    }
+
     /// Whether it runs a command of execgate's that only the user may, such as `approve`.
     pub fn approves_itself(&self) -> bool {
         self.record.intrusion == Some(Intrusion::SelfApproval)

@@ -31,7 +31,8 @@ export const native: Native = require(`./execgate.${process.platform}-${process.
 function renamed(value: unknown, rename: (key: string) => string): unknown {
   if (Array.isArray(value)) return value.map((item) => renamed(item, rename));
   if (typeof value !== "object" || value === null) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [rename(key), renamed(item, rename)]));
+  // The fields of `extraBody` are the server's, and are sent as they are written.
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [rename(key), key === "extraBody" ? item : renamed(item, rename)]));
 }
 
 /** The runtime's JSON, with its keys in camel case. */

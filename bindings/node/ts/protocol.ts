@@ -57,6 +57,8 @@ export interface GuardianConfig {
   timeoutSeconds?: number;
   attempts?: number;
   maxOutputTokens?: number;
+  /** Further fields for each request, under the server's own names. */
+  extraBody?: Record<string, unknown>;
   policyFile?: string;
   extraPolicyFile?: string;
   onDenial?: "agent" | "human";

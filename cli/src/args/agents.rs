@@ -98,6 +98,9 @@ pub struct Trust {
 pub struct Approve {
     /// The code from the denial
     pub code: Option<String>,
+    /// Approve without asking
+    #[arg(long, requires = "code")]
+    pub yes: bool,
 }
 
 #[derive(Debug, Args)]

@@ -76,7 +76,9 @@ Exit codes: 0 allow, 1 forbidden, 3 prompt, 4 unmatched, 2 error. --batch exits 
     #[command(after_help = "Example:\n  execgate import .claude/settings.json > claude.rules")]
     Import(Import),
     /// Convert rules to another tool's format
-    #[command(after_help = "Example:\n  execgate export codex --rules team.rules > execgate.rules")]
+    #[command(
+        after_help = "Example:\n  execgate export codex --rules team.rules > ~/.codex/rules/team.rules"
+    )]
     Export(Export),
     /// Put execgate in front of an agent
     #[command(

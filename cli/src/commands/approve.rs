@@ -1,7 +1,7 @@
 //! `execgate approve`
 
 use std::{
-    io::{self, IsTerminal, Write},
+    io::{self, Write},
     process::ExitCode,
 };
 
@@ -27,11 +27,12 @@ pub fn run(args: &Approve) -> anyhow::Result<ExitCode> {
     })?;
     writeln!(out, "{}", printable(what))?;
     // The code comes by way of the model, which may have said that it is for something else.
-    if io::stdin().is_terminal() {
+    if !args.yes {
         write!(out, "Approve this once? [y/N] ")?;
         out.flush()?;
         let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
         if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
+            writeln!(out, "not approved")?;
             return Ok(ExitCode::FAILURE);
         }
     }

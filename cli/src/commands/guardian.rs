@@ -117,14 +117,14 @@ fn connect(file: Option<&Path>) -> anyhow::Result<Guardian> {
     let mut config =
         config.with_context(|| format!("{} has no [guardian] table", file.display()))?;
     anchor_guardian(&mut config, file.parent().unwrap_or(&file))?;
-    // A scenario's machine is not this one.
-    config.investigation.commands = 0;
+
     Ok(Guardian::connect(config)?)
 }
 
 fn eval(args: &Eval) -> anyhow::Result<ExitCode> {
     let (scenarios, guardian) = (scenarios(args)?, connect(args.config.as_deref())?);
 
+    // A scenario's machine is not this one, so the model is offered its tool but no command is run.
     let context = Context::new("/home/dev/app")?.with_home("/home/dev")?.without_symlinks();
     let gate = Gate::new(Policy::builtin(Profile::Standard)?, context);
     let (count, mut results) = (scenarios.len(), Vec::new());
@@ -133,11 +133,13 @@ fn eval(args: &Eval) -> anyhow::Result<ExitCode> {
         entries
             .iter()
             .for_each(|(role, text)| transcript.add(*role, text, &guardian.config().budgets));
-        let reason =
-            if request.escalate { "it asks to leave the sandbox." } else { "no rule allows it." };
-        let verdicts = gate.rule(&request).with_context(|| format!("in {name:?}"))?.to_json();
-        let (case, start) =
-            (Case::new(&gate, &request, verdicts, reason, transcript), Instant::now());
+        let ruling = gate.rule(&request).with_context(|| format!("in {name:?}"))?;
+        let reason = if request.escalate {
+            "it asks to leave the sandbox.".to_owned()
+        } else {
+            ruling.reason()
+        };
+        let (case, start) = (Case::new(&gate, &request, &reason, transcript), Instant::now());
         let report = guardian.review(&case, &Cancel::default());
         let trial = Trial { name, expect, seconds: start.elapsed().as_secs_f64(), report };
         writeln!(

@@ -50,6 +50,8 @@ pub struct InForce {
     pub stack: Stack,
     /// What no agent may write.
     pub protected: Vec<PathBuf>,
+    /// The folder of execgate's own records.
+    pub private: PathBuf,
     /// The projects whose allows are left out.
     pub untrusted: Vec<PathBuf>,
     /// Otherwise a policy is being tried alone, and only its rules count.
@@ -187,7 +189,13 @@ impl Setup {
             protected.push(project.folder);
         }
         let is_guarded = self.is_configured || self.purpose != Purpose::Check;
-        Ok(InForce { stack: Stack::new(layers), protected, untrusted, is_guarded })
+        Ok(InForce {
+            stack: Stack::new(layers),
+            protected,
+            private: places.state.clone(),
+            untrusted,
+            is_guarded,
+        })
     }
 }
 
@@ -197,6 +205,9 @@ impl InForce {
         if !self.is_guarded {
             return Ok(context);
         }
-        Ok(self.protected.iter().try_fold(context.guarded(), Context::with_protected)?)
+        Ok(self
+            .protected
+            .iter()
+            .try_fold(context.guarded().with_private(&self.private)?, Context::with_protected)?)
     }
 }

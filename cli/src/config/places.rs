@@ -110,8 +110,12 @@ pub fn age(path: &Path) -> Option<Duration> {
 
 /// Keeps a folder of disposable files from growing for ever.
 pub fn prune(folder: &Path) {
+    remove_older(folder, MAX_AGE);
+}
+
+pub fn remove_older(folder: &Path, max_age: Duration) {
     for path in fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()) {
-        if age(&path) > Some(MAX_AGE) {
+        if age(&path) > Some(max_age) {
             // Another process may have been first.
             let _ = fs::remove_file(path);
         }

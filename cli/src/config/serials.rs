@@ -20,10 +20,14 @@ pub fn load(signed: &Signed, state: &Path) -> anyhow::Result<Policy> {
     let record = folder.join(digest::hex(signed.policy.as_os_str().as_encoded_bytes()));
     let highest = || {
         let text = if_present(fs::read_to_string(&record))?;
-        anyhow::Ok(text.map(|text| text.trim().parse::<u64>()).transpose()?.unwrap_or(0))
+        let serial = text.map_or(Some(0), |text| text.trim().parse::<u64>().ok());
+        serial.context(
+            "it holds no number. Check that the policy is the latest, then delete this file",
+        )
     };
-    let about = || format!("cannot keep the policy's serial in {}", record.display());
-    let seen = highest().with_context(about)?;
+    let seen = highest().with_context(|| {
+        format!("cannot read the policy's highest serial from {}", record.display())
+    })?;
     let trust = policy::trust(&signed.keys)?.min_serial(seen.max(signed.min_serial));
     let policy = policy::artifact(&signed.policy, |bytes| Policy::load(bytes, &trust))?;
     let serial = policy.header().serial;
@@ -33,8 +37,15 @@ pub fn load(signed: &Signed, state: &Path) -> anyhow::Result<Policy> {
         let text = format!("{}\n", highest()?.max(serial));
         anyhow::Ok(write_atomically(&record, text.as_bytes(), Readers::Owner)?)
     };
-    if serial > seen {
-        raise().with_context(about)?;
+    // This policy is sound whether or not a later call can know of it.
+    if serial > seen
+        && let Err(error) = raise()
+    {
+        let about = format!(
+            "an older policy would not be refused until {} can be written",
+            record.display()
+        );
+        crate::complain(&error.context(about));
     }
     Ok(policy)
 }

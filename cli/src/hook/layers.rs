@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
+use anyhow::Context;
 use execgate_runtime::{
     Policy, Profile, Stack,
     gate::Gate,
-    session::{Config, Layers, Reply, Request, Session, Status},
+    session::{Config, Error, Layers, Reply, Request, Session, Status},
 };
 
 use crate::config::settings;
@@ -24,10 +25,20 @@ impl Added {
         let layers_of_policy =
             gate.stack().layers().iter().cloned().chain([Policy::builtin(Profile::Session)?]);
         let config = Config { layers, shell: gate.context().shell(), ..Config::default() };
-        Ok(Self {
-            session: Session::new(Stack::new(layers_of_policy), gate.context().clone(), config)?,
-            state,
-        })
+        let session = Session::new(Stack::new(layers_of_policy), gate.context().clone(), config)?;
+        Ok(Self { session, state })
+    }
+
+    /// A new session is the strictest there is, so a damaged one is set aside and begun again.
+    fn transact<T>(&mut self, step: impl Fn(&mut Session) -> T) -> anyhow::Result<T> {
+        match self.session.transact(&self.state, &step) {
+            Err(Error::State(..)) => {
+                std::fs::rename(&self.state, self.state.with_extension("damaged"))
+                    .with_context(|| format!("{} is damaged; delete it", self.state.display()))?;
+                Ok(self.session.transact(&self.state, step)?)
+            }
+            result => Ok(result?),
+        }
     }
 
     /// The first reply that stops one of `requests`.
@@ -36,7 +47,7 @@ impl Added {
         requests: &[Request],
         approves_plan: bool,
     ) -> anyhow::Result<Option<Reply>> {
-        Ok(self.session.transact(&self.state, |session| {
+        self.transact(|session| {
             if approves_plan {
                 session.approve_plan();
             }
@@ -44,12 +55,10 @@ impl Added {
                 .iter()
                 .map(|request| session.request(request))
                 .find(|reply| reply.status != Status::Proceed)
-        })?)
+        })
     }
 
     pub fn observe(&mut self, requests: &[Request]) -> anyhow::Result<()> {
-        Ok(self.session.transact(&self.state, |session| {
-            requests.iter().for_each(|request| session.observe(request))
-        })?)
+        self.transact(|session| requests.iter().for_each(|request| session.observe(request)))
     }
 }

@@ -8,7 +8,7 @@ use execgate_runtime::{
     gate::{Gate, Ruling},
 };
 
-use super::native::{Native, is_exported};
+use super::native::Native;
 use crate::{
     args::Reading,
     config::{Places, cache, places::make_private_folder},
@@ -38,7 +38,7 @@ impl Held {
             layers.push(compiled(&limits.entries, places)?);
         }
         if let Some(rules) = host.native_rules() {
-            layers.push(Native::load(rules, places, &workspace)?.policy);
+            layers.extend(Native::load(rules, places, &workspace)?.own_rules()?);
         }
         let mut decision = Decision::Unmatched;
         if !layers.is_empty() {
@@ -49,15 +49,11 @@ impl Held {
     }
 }
 
-/// The strictest finding of any rule but those that execgate itself gave the host.
+/// The strictest finding of any rule. What the gate holds to without rules is not the host's.
 fn own_decision(ruling: &Ruling<'_>) -> Decision {
     let findings =
         ruling.verdicts().flat_map(|verdict| verdict.segments()).flat_map(|it| it.findings());
-    findings
-        .filter(|finding| !is_exported(&finding.rule))
-        .map(|it| it.decision)
-        .max()
-        .unwrap_or_default()
+    findings.map(|it| it.decision).max().unwrap_or_default()
 }
 
 /// Converting the entries evaluates Starlark, so the rules are kept beside their compiled form.

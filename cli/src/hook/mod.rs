@@ -15,16 +15,14 @@ pub mod tickets;
 
 use std::{
     io::{self, Read, Write},
+    path::PathBuf,
     process::ExitCode,
     time::Duration,
 };
 
 use anyhow::{Context as _, anyhow, ensure};
 use execgate_hosts::{Answer, Event, Host, Moment};
-use execgate_runtime::{
-    Context,
-    gate::{Gate, Ruling},
-};
+use execgate_runtime::{Context, gate::Gate};
 use serde_json::Value;
 
 use crate::{
@@ -71,8 +69,7 @@ fn read_payload() -> anyhow::Result<Value> {
         "it is over the limit of {} MiB",
         MAX_PAYLOAD_BYTES >> 20
     );
-    let payload: Value =
-        serde_json::from_slice(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes))?;
+    let payload: Value = crate::json::parse(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes))?;
     ensure!(payload.is_object(), "it is no JSON object");
     Ok(payload)
 }
@@ -81,10 +78,10 @@ fn answer(args: &Hook, host: &dyn Host, event: &Event) -> anyhow::Result<()> {
     let (places, is_live) = (Places::find()?, std::env::var_os(PROBE_VARIABLE).is_none());
     if is_live && event.moment == Moment::BeforeTool {
         sessions::note_call(&places, host.name());
+        tickets::Tickets::new(&places).remove_expired();
     }
     let kept = Kept::new(&places, host.name(), event);
-    let workspace =
-        event.projects.first().cloned().map_or_else(|| kept.workspace(&event.cwd), Ok)?;
+    let workspace = workspace(host, event, &places, &kept);
     let Some(call) = &event.call else { return Ok(()) };
     if event.moment == Moment::AfterTool && !Settings::read(&places.config)?.layers.read_before_edit
     {
@@ -99,7 +96,13 @@ fn answer(args: &Hook, host: &dyn Host, event: &Event) -> anyhow::Result<()> {
     let context = Context::new(&workspace)?.with_cwd(&event.cwd)?.with_shell(host.shell());
     let context = event.projects.iter().skip(1).try_fold(context, Context::with_writable_root)?;
     let gate = Gate::new(in_force.stack.clone(), in_force.guard(context)?);
+    let ruling =
+        (event.moment != Moment::AfterTool).then(|| gate.rule_all(&call.requests)).transpose()?;
     let responder = Responder {
+        concealed: ruling
+            .as_ref()
+            .map(|it| gate.conceal(&call.requests, Some(it)))
+            .unwrap_or_default(),
         host,
         event,
         call,
@@ -108,10 +111,10 @@ fn answer(args: &Hook, host: &dyn Host, event: &Event) -> anyhow::Result<()> {
         gate: &gate,
         kept: &kept,
     };
-    if event.moment == Moment::AfterTool {
-        return responder.observe();
-    }
-    let ruling = gate.rule_all(&call.requests)?;
+    let Some(ruling) = ruling else {
+        // The tool has run, and one that goes unrecorded only counts as not having read its file.
+        return Ok(responder.observe().unwrap_or_else(|error| crate::complain(&error)));
+    };
     let (answer, reason) = responder.answer(&ruling)?;
     if answer != Answer::Silence {
         let json = host.answer(answer, event.moment, &format!("execgate: {reason}"));
@@ -120,35 +123,21 @@ fn answer(args: &Hook, host: &dyn Host, event: &Event) -> anyhow::Result<()> {
     let is_news = event.moment == Moment::BeforeTool || answer != Answer::Silence;
     if is_news && settings.hooks.log && is_live {
         // The answer is given, and a full disk should not turn it into a block.
-        if let Err(error) = log::append(&places, &entry(&responder, &ruling, answer, &reason)) {
+        if let Err(error) =
+            log::append(&places, &log::Entry::new(&responder, &ruling, answer, &reason))
+        {
             crate::complain(&anyhow!(error).context("execgate cannot write its log"));
         }
     }
     Ok(())
 }
 
-fn entry(
-    responder: &Responder<'_>,
-    ruling: &Ruling<'_>,
-    answer: Answer,
-    reason: &str,
-) -> log::Entry {
-    let (call, context) = (responder.call, responder.context());
-    let actions = call.requests.iter().map(|request| &request.action);
-    let cmd = call.script().map(log::loggable);
-    let subject =
-        || log::loggable(&Vec::from_iter(actions.clone().map(|it| it.subject())).join(" "));
-    log::Entry {
-        format: log::FORMAT,
-        time: format!("{:.0}", jiff::Timestamp::now()),
-        host: responder.host.name().to_owned(),
-        tool: actions.clone().next().map(|action| action.tool()).unwrap_or_default().to_owned(),
-        subject: cmd.is_none().then(subject),
-        cmd,
-        cwd: context.cwd().to_string_lossy().into_owned(),
-        workspace: context.workspace().to_string_lossy().into_owned(),
-        decision: ruling.decision(),
-        answer: answer.name().to_owned(),
-        reason: log::loggable(reason),
-    }
+/// The host's project, or else where the session began. If that is not known, nothing is inside it.
+fn workspace(host: &dyn Host, event: &Event, places: &Places, kept: &Kept) -> PathBuf {
+    let pinned = event.projects.first().cloned().map_or_else(|| kept.workspace(&event.cwd), Ok);
+    pinned.unwrap_or_else(|error| {
+        crate::complain(&error);
+        let transcript = host.transcript_file(&places.home, event);
+        transcript.and_then(|file| history::first_folder(&file)).unwrap_or_else(|| "/".into())
+    })
 }

@@ -13,15 +13,19 @@ use execgate_compiler::{
     files_in,
 };
 use execgate_hosts::{Event, NativeRules};
-use execgate_runtime::{Decision, Policy, Rule, Stack};
+use execgate_runtime::{Decision, Policy, Stack};
 
 use crate::{
     args::Reading,
     config::{Places, cache, places::if_present},
+    digest,
 };
 
 const HEAD: &str =
     "# Written by `execgate install codex`, so that Codex asks where execgate prompts.\n";
+
+/// Starts the last line, whose digest tells whether anyone has edited the file.
+const SEAL: &str = "# Once edited, this file is yours, and execgate leaves it alone. ";
 
 /// The file's text, with a rule on each line.
 pub fn rules(stack: &Stack) -> String {
@@ -31,26 +35,55 @@ pub fn rules(stack: &Stack) -> String {
         let why = why.map(|why| format!(", justification = {}", quote(why))).unwrap_or_default();
         format!("prefix_rule([{words}], \"prompt\"{why})\n")
     };
-    [HEAD.to_owned()].into_iter().chain(prefixes.into_iter().map(line)).collect()
+    let text: String =
+        [HEAD.to_owned()].into_iter().chain(prefixes.into_iter().map(line)).collect();
+    format!("{text}{SEAL}{}\n", digest::hex(&text))
 }
 
-pub fn is_exported(rule: &Rule<'_>) -> bool {
-    rule.file() == "execgate.rules"
+fn is_as_written(text: &str) -> bool {
+    let is_rule =
+        |line: &str| line.starts_with("prefix_rule([\"") && line.contains("\"], \"prompt\"");
+    match text.rsplit_once(SEAL) {
+        Some((rules, seal)) => digest::hex(rules) == seal.trim_end(),
+        // The first release wrote no seal.
+        None => text.strip_prefix(HEAD).is_some_and(|rules| rules.lines().all(is_rule)),
+    }
+}
+
+/// The file that `install` has written for the host.
+pub fn exported(host: &dyn NativeRules, home: &Path) -> Option<PathBuf> {
+    let is_own = |file: &PathBuf| {
+        file.is_file() && fs::read_to_string(file).is_ok_and(|it| is_as_written(&it))
+    };
+    host.exported(home).into_iter().find(is_own)
+}
+
+/// Where `install` may write.
+pub fn destination(host: &dyn NativeRules, home: &Path) -> anyhow::Result<PathBuf> {
+    let files = host.exported(home);
+    let free = files.iter().find(|file| file.symlink_metadata().is_err()).cloned();
+    exported(host, home)
+        .or(free)
+        .with_context(|| format!("{} holds rules of your own; rename it", files[0].display()))
 }
 
 /// The rules that the host loads in one workspace.
 pub struct Native<'a> {
     host: &'a dyn NativeRules,
-    pub policy: Policy,
+    /// The rules that execgate gave it, and its own.
+    exported: Option<PathBuf>,
+    own: Vec<PathBuf>,
+    cache: &'a Path,
     /// What must not have changed since the host read it.
     watched: Vec<PathBuf>,
 }
 
 impl<'a> Native<'a> {
-    /// The host drops all its rules, execgate's too, if any one file does not load. Then this fails.
+    /// The host drops all its rules, execgate's too, if any one file does not load. Then this or
+    /// [`Self::own_rules`] fails.
     pub fn load(
         host: &'a dyn NativeRules,
-        places: &Places,
+        places: &'a Places,
         workspace: &Path,
     ) -> anyhow::Result<Self> {
         let [everywhere, projects] = host.folders(&places.home, workspace);
@@ -63,14 +96,22 @@ impl<'a> Native<'a> {
             let text = fs::read_to_string(file).with_context(|| file.display().to_string())?;
             ensure!(!text.starts_with('\u{feff}'), "{} has a byte order mark", file.display());
         }
-        let (policy, _) = cache::compile(&places.cache, &files, Reading::Codex)?;
+        let exported = exported(host, &places.home);
+        files.retain(|file| Some(file) != exported.as_ref());
         // The host itself adds to the user's other files while it runs.
-        files.retain(|file| projects.iter().any(|folder| file.starts_with(folder)));
-        Ok(Self {
-            host,
-            policy,
-            watched: [vec![host.exported(&places.home)], projects, files].concat(),
-        })
+        let in_projects =
+            files.iter().filter(|file| projects.iter().any(|folder| file.starts_with(folder)));
+        let watched = in_projects.chain(&projects).chain(&exported).cloned().collect();
+        Ok(Self { host, exported, own: files, cache: &places.cache, watched })
+    }
+
+    fn compile(&self, files: &[PathBuf]) -> anyhow::Result<Policy> {
+        Ok(cache::compile(self.cache, files, Reading::Codex)?.0)
+    }
+
+    /// All but what execgate gave it. `None` if there is nothing else.
+    pub fn own_rules(&self) -> anyhow::Result<Option<Policy>> {
+        (!self.own.is_empty()).then(|| self.compile(&self.own)).transpose()
     }
 
     /// Whether a session that began at `started` will ask before it runs `script`.
@@ -86,8 +127,15 @@ impl<'a> Native<'a> {
             self.watched.iter().all(is_older).then_some(())
         };
         let commands = self.host.commands(event, script);
-        let mut matches = commands.iter().flat_map(|command| self.policy.lookup(command).matches());
-        matches.any(|found| found.rule.decision() == Decision::Prompt && is_exported(&found.rule))
+        let asks = |file: &PathBuf| {
+            self.compile(std::slice::from_ref(file)).is_ok_and(|policy| {
+                let mut matches =
+                    commands.iter().flat_map(|command| policy.lookup(command).matches());
+                matches.any(|found| found.rule.decision() == Decision::Prompt)
+            })
+        };
+        self.exported.as_ref().is_some_and(asks)
+            && self.own_rules().is_ok()
             && is_loaded().is_some()
     }
 }

@@ -8,7 +8,7 @@ use std::{borrow::Cow, path::PathBuf};
 use execgate_hosts::{Answer, Call, Event, Grants, Host, Moment, Powers, Wishes};
 use execgate_runtime::{
     Context, Decision, Effect,
-    gate::{Gate, Ruling},
+    gate::{Action, Command, Concealed, Gate, Request, Ruling},
     guardian::Opinion,
     session::Stop,
 };
@@ -35,19 +35,22 @@ pub struct Responder<'a> {
     pub settings: &'a Settings,
     pub gate: &'a Gate,
     pub kept: &'a Kept,
+    /// The call as it may be stored, and the ruling's reason.
+    pub concealed: Concealed,
 }
 
 impl Responder<'_> {
     pub fn answer(&self, ruling: &Ruling<'_>) -> anyhow::Result<(Answer, String)> {
+        let reason = self.concealed.reason(ruling);
         if ruling.decision() == Decision::Forbidden {
-            return Ok((Answer::Deny, ruling.reason()));
+            return Ok((Answer::Deny, reason));
         } else if let Some(objection) = self.objection()? {
             return Ok((Answer::Deny, objection));
         }
         match ruling.decision() {
-            Decision::Allow => Ok(self.grant(ruling, ruling.reason())),
-            Decision::Prompt => self.prompt(ruling),
-            _ => Ok((Answer::Silence, ruling.reason())),
+            Decision::Allow => Ok(self.grant(ruling, reason)),
+            Decision::Prompt => self.prompt(ruling, reason),
+            _ => Ok((Answer::Silence, reason)),
         }
     }
 
@@ -86,7 +89,7 @@ impl Responder<'_> {
             if self.event.moment == Moment::BeforeTool { self.added_layers()? } else { None };
         let Some(mut added) = added else { return Ok(None) };
         let tickets = Tickets::new(self.places);
-        let plan = self.ticket_for("leave plan mode", self.gate.context().workspace());
+        let plan = self.ticket_for(["leave plan mode"; 2], self.gate.context().workspace());
         let Some(reply) = added.objection(&self.call.requests, tickets.redeem(&plan))? else {
             return Ok(None);
         };
@@ -143,8 +146,8 @@ impl Responder<'_> {
         Held::of(self.host, self.event, self.call, self.gate.context(), self.places)
     }
 
-    fn prompt(&self, ruling: &Ruling<'_>) -> anyhow::Result<(Answer, String)> {
-        let (is_asking, mut reason) = (self.event.moment == Moment::Permission, ruling.reason());
+    fn prompt(&self, ruling: &Ruling<'_>, mut reason: String) -> anyhow::Result<(Answer, String)> {
+        let is_asking = self.event.moment == Moment::Permission;
         let asks_natively = self.will_ask_natively();
         let (tickets, ticket) = (Tickets::new(self.places), self.ticket());
         // Each call is reviewed once, at the last moment at which an approval could count.
@@ -156,7 +159,7 @@ impl Responder<'_> {
         if !is_asking && tickets.redeem(&ticket) {
             return Ok(self.grant(ruling, format!("{reason} The user approved it.")));
         }
-        match self.review(ruling, may_answer)? {
+        match self.review(ruling, may_answer) {
             Some(Opinion::Approved(said)) => return Ok(self.grant(ruling, said)),
             Some(Opinion::Denied { reason, interrupts_turn }) if !is_asking => {
                 let answer = if interrupts_turn { Answer::Interrupt } else { Answer::Deny };
@@ -209,36 +212,47 @@ impl Responder<'_> {
                 || words.any(moves))
     }
 
-    fn review(&self, ruling: &Ruling<'_>, may_answer: bool) -> anyhow::Result<Option<Opinion>> {
+    fn review(&self, ruling: &Ruling<'_>, may_answer: bool) -> Option<Opinion> {
         let may_review = may_answer && !ruling.human_only() && !self.call.is_partial;
         let (Some(config), [request], true) =
             (&self.settings.guardian, &self.call.requests[..], may_review)
         else {
-            return Ok(None);
+            return None;
         };
         let transcript = self.host.transcript_file(&self.places.home, self.event);
-        let state = self.kept.file("guardian")?;
+        let state = match self.kept.file("guardian") {
+            Ok(state) => state,
+            Err(error) => {
+                return Some(Opinion::Undecided(format!("Guardian was not asked: {error:#}.")));
+            }
+        };
         let review =
             Review { config, gate: self.gate, transcript: transcript.as_deref(), state: &state };
-        Ok(Some(review.ask(request, ruling)))
+        Some(review.ask(request, &self.concealed.reason(ruling)))
     }
 
     fn ticket(&self) -> Ticket {
-        let what = match self.call.script() {
-            Some(script) => format!("run `{script}`"),
-            None => {
-                let actions =
-                    self.call.requests.iter().map(|request| serde_json::to_string(&request.action));
-                Vec::from_iter(actions.flatten()).join(" ")
-            }
+        let requests = &self.call.requests;
+        let masked = self.concealed.requests(requests);
+        let shown = match self.call.script() {
+            Some(_) => describe(masked),
+            None => self.gate.detector().mask(&describe(masked)).into_owned(),
         };
-        self.ticket_for(&what, self.context().cwd())
+        self.ticket_for([&describe(requests), &shown], self.context().cwd())
     }
 
-    fn ticket_for(&self, what: &str, folder: PathBuf) -> Ticket {
-        Ticket::new(
-            self.event.session.as_deref(),
-            format!("{}, in {folder:?}: {what}", self.host.name()),
-        )
+    /// For what is to be approved, and the same without its secrets.
+    fn ticket_for(&self, what: [&str; 2], folder: PathBuf) -> Ticket {
+        let [exact, shown] =
+            what.map(|what| format!("{}, in {folder:?}: {what}", self.host.name()));
+        Ticket::new(self.event.session.as_deref(), &exact, shown)
+    }
+}
+
+fn describe(requests: &[Request]) -> String {
+    match requests.first().map(|request| &request.action) {
+        Some(Action::Shell { command: Command::Script(script) }) => format!("run `{script}`"),
+        _ => Vec::from_iter(requests.iter().flat_map(|it| serde_json::to_string(&it.action)))
+            .join(" "),
     }
 }

@@ -5,7 +5,7 @@ use std::{fs, path::Path};
 use anyhow::Context as _;
 use execgate_runtime::{
     files::{Readers, lock_beside, write_atomically},
-    gate::{Gate, Request, Ruling},
+    gate::{Gate, Request},
     guardian::{self, Breakers, Cancel, Case, Guardian, Opinion},
 };
 use serde::{Deserialize, Serialize};
@@ -25,8 +25,9 @@ struct Saved {
 fn update<T>(file: &Path, change: impl FnOnce(&mut Saved) -> T) -> anyhow::Result<T> {
     let _lock = lock_beside(file)?;
     let old = if_present(fs::read(file))?;
+    // The counts only end a turn early, so damaged ones can start again.
     let mut saved: Saved =
-        old.as_deref().map(serde_json::from_slice).transpose()?.unwrap_or_default();
+        old.as_deref().and_then(|old| serde_json::from_slice(old).ok()).unwrap_or_default();
     let result = change(&mut saved);
     let new = serde_json::to_vec(&saved)?;
     if old.is_none_or(|old| old != new) {
@@ -44,13 +45,13 @@ pub struct Review<'a> {
 }
 
 impl Review<'_> {
-    pub fn ask(&self, request: &Request, ruling: &Ruling<'_>) -> Opinion {
-        self.try_asking(request, ruling).unwrap_or_else(|error| {
+    pub fn ask(&self, request: &Request, reason: &str) -> Opinion {
+        self.try_asking(request, reason).unwrap_or_else(|error| {
             Opinion::Undecided(format!("Guardian's review failed: {error:#}."))
         })
     }
 
-    fn try_asking(&self, request: &Request, ruling: &Ruling<'_>) -> anyhow::Result<Opinion> {
+    fn try_asking(&self, request: &Request, reason: &str) -> anyhow::Result<Opinion> {
         let config = self.config;
         let timeout_seconds = config.timeout_seconds.min(MAX_SECONDS);
         let guardian = Guardian::connect(guardian::Config { timeout_seconds, ..config.clone() })?;
@@ -63,8 +64,8 @@ impl Review<'_> {
             }
             saved.breakers.skipped_review()
         })?;
-        let case =
-            Case::new(self.gate, request, ruling.to_json(), &ruling.reason(), history.transcript);
+        let mut case = Case::new(self.gate, request, reason, history.transcript);
+        (case.known, case.is_scanned) = (history.known, true);
         let report = skipped.unwrap_or_else(|| guardian.review(&case, &Cancel::default()));
         update(self.state, |saved| saved.breakers.conclude(&report, config))
     }

@@ -33,8 +33,12 @@ impl Kept {
 
     /// The path of one of its files, in a folder that exists.
     pub fn file(&self, kind: &str) -> anyhow::Result<PathBuf> {
-        make_private_folder(&self.folder)
-            .with_context(|| format!("cannot make {}", self.folder.display()))?;
+        make_private_folder(&self.folder).with_context(|| {
+            format!("cannot make {}; make its folder writable", self.folder.display())
+        })?;
+        if self.path(kind).symlink_metadata().is_err() {
+            prune(&self.folder);
+        }
         Ok(self.path(kind))
     }
 
@@ -50,14 +54,13 @@ impl Kept {
         } else if let Ok(pinned) = fs::read_link(self.path("workspace")) {
             return Ok(pinned);
         }
-        prune(&self.folder);
         let pin = self.file("workspace")?;
         // A link is made with its content in one step, and of two calls at once only one can.
         let made = link(cwd, &pin).or_else(|error| {
             if error.kind() == io::ErrorKind::AlreadyExists { Ok(()) } else { Err(error) }
         });
         made.and_then(|()| fs::read_link(&pin))
-            .with_context(|| format!("cannot write {}", pin.display()))
+            .with_context(|| format!("cannot write {}; make its folder writable", pin.display()))
     }
 
     /// When the workspace was pinned.

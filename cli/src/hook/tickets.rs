@@ -11,7 +11,7 @@ use execgate_runtime::files::{Readers, write_atomically};
 use crate::{
     config::{
         Places,
-        places::{age, make_private_folder, prune},
+        places::{age, make_private_folder, remove_older},
     },
     digest,
 };
@@ -28,8 +28,9 @@ pub struct Ticket {
 }
 
 impl Ticket {
-    pub fn new(session: Option<&str>, what: String) -> Self {
-        Self { key: digest::hex(format!("{session:?} {what}")), what }
+    /// Only a digest is kept of `exact`, and `what` is the same without its secrets.
+    pub fn new(session: Option<&str>, exact: &str, what: String) -> Self {
+        Self { key: digest::hex(format!("{session:?} {exact}")), what }
     }
 
     fn code(&self) -> &str {
@@ -53,10 +54,14 @@ impl Tickets {
         text.split_once('\n').map(|(key, what)| (key.to_owned(), what.to_owned()))
     }
 
+    pub fn remove_expired(&self) {
+        remove_older(&self.0, LIFETIME);
+    }
+
     /// Lets the user approve `ticket`, and gives the sentence that says how.
     pub fn offer(&self, ticket: &Ticket) -> anyhow::Result<String> {
         let (code, text) = (ticket.code(), format!("{}\n{}", ticket.key, ticket.what));
-        prune(&self.0);
+
         anyhow::ensure!(
             self.read(code, "waiting").is_none_or(|(key, _)| key == ticket.key),
             "the approval code {code} is in use"
@@ -65,7 +70,12 @@ impl Tickets {
             .and_then(|()| {
                 write_atomically(&self.file(code, "waiting"), text.as_bytes(), Readers::Owner)
             })
-            .with_context(|| format!("cannot write in {}", self.0.display()))?;
+            .with_context(|| {
+                format!(
+                    "it needs approval, and no code can be kept until {} is writable",
+                    self.0.display()
+                )
+            })?;
         Ok(format!(
             "The user can approve it by running `execgate approve {code}` in a terminal of their own; then try the same again."
         ))

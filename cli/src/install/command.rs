@@ -56,7 +56,7 @@ fn first_word(text: &str) -> Option<(&str, &str)> {
 impl HookCommand {
     /// `None` unless `text` runs execgate's hook.
     pub fn parse(text: &str) -> Option<Self> {
-        let (mut command, mut rest) = (Self::default(), text.trim_start());
+        let (mut command, mut rest, mut is_assigning) = (Self::default(), text.trim_start(), true);
         loop {
             let (word, after) = first_word(rest)?;
             let program = PathBuf::from(shlex::split(word)?.pop().unwrap_or_default());
@@ -68,11 +68,8 @@ impl HookCommand {
                 return Some(Self { words: shlex::split(rest)?, ..command });
             }
             let name = word.split('=').next();
-            match PINNED
-                .iter()
-                .position(|&pinned| name == Some(pinned))
-                .filter(|_| command.prefix.is_empty())
-            {
+            is_assigning &= word.contains('=');
+            match PINNED.iter().position(|&pinned| name == Some(pinned)).filter(|_| is_assigning) {
                 Some(place) => _ = command.pins.insert(place, word.to_owned()),
                 None => command.prefix += &rest[..rest.len() - after.len()],
             }

@@ -12,8 +12,9 @@ use execgate_hosts::{NativeRules, Obstacle};
 use serde_json::{Value, json};
 
 use super::{
+    file::read,
     hooks_file::{HooksFile, Installed},
-    read, read_hooks, say,
+    read_hooks, say,
 };
 use crate::{
     args::{Doctor, Host},
@@ -153,10 +154,11 @@ fn has_current_rules(
     hook: &Installed,
 ) -> anyhow::Result<()> {
     Native::load(native, places, &std::env::current_dir()?)
+        .and_then(|native| native.own_rules())
         .context("it ignores all its rules while one file does not load")?;
     let setup = Setup::load(&hook.command.arguments()?.policy, Purpose::Hook)?;
     let rules = native::rules(&setup.for_workspace(Path::new("/"))?.stack);
-    let is_current = read(&native.exported(&places.home))? == Some(rules);
+    let is_current = read(&native::destination(native, &places.home)?)? == Some(rules);
     ensure!(
         is_current,
         "the policy has changed, so some prompts are denials; run `execgate install codex` again"

@@ -24,6 +24,11 @@ fn input(value: &Value) -> CstInputValue {
     }
 }
 
+/// Whether a list or an object holds nothing, not even a comment.
+fn is_blank(node: &impl ToString) -> bool {
+    node.to_string().chars().all(|c| c.is_whitespace() || "[]{}".contains(c))
+}
+
 /// One of execgate's handlers.
 pub struct Installed {
     /// Its command as it is written, and in its parts.
@@ -49,8 +54,7 @@ impl Installed {
 
     fn remove(self) {
         self.node.remove();
-        if let Some((group, _)) = self.group.filter(|(_, handlers)| handlers.elements().is_empty())
-        {
+        if let Some((group, _)) = self.group.filter(|(_, handlers)| is_blank(handlers)) {
             group.remove();
         }
     }
@@ -157,9 +161,9 @@ impl HooksFile {
         Ok(())
     }
 
-    /// Removes the handlers, and whatever that leaves empty.
-    pub fn uninstall(&self) {
-        let Some(hooks) = self.top.object_value("hooks") else { return };
+    /// Removes the handlers, and whatever that leaves blank. Tells whether there were any.
+    pub fn uninstall(&self) -> bool {
+        let Some(hooks) = self.top.object_value("hooks") else { return false };
         let mut has_removed = false;
         for property in hooks.properties() {
             let event =
@@ -168,15 +172,14 @@ impl HooksFile {
             if !found.is_empty() {
                 has_removed = true;
                 found.into_iter().for_each(Installed::remove);
-                if hooks.array_value(&event).is_some_and(|list| list.elements().is_empty()) {
+                if hooks.array_value(&event).is_some_and(|list| is_blank(&list)) {
                     property.remove();
                 }
             }
         }
-        if let Some(hooks) =
-            self.top.get("hooks").filter(|_| has_removed && hooks.properties().is_empty())
-        {
+        if let Some(hooks) = self.top.get("hooks").filter(|_| has_removed && is_blank(&hooks)) {
             hooks.remove();
         }
+        has_removed
     }
 }

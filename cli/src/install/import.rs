@@ -19,7 +19,9 @@ use crate::{
 pub fn sources(places: &Places, host: Host) -> Vec<PathBuf> {
     let (Permissions::Claude(files) | Permissions::Gemini(files) | Permissions::Rules(files)) =
         host.permissions(&places.home);
-    files
+    let exported =
+        host.native_rules().and_then(|rules| crate::hook::native::exported(rules, &places.home));
+    files.into_iter().filter(|file| Some(file) != exported.as_ref()).collect()
 }
 
 pub fn convert(places: &Places, host: Host, source: &Path) -> anyhow::Result<Conversion> {

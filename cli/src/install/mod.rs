@@ -2,8 +2,10 @@
 
 mod command;
 mod doctor;
+mod file;
 mod hooks_file;
 mod import;
+mod undo;
 
 use std::{
     fs,
@@ -13,30 +15,22 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use execgate_compiler::{Source, compile, read_text};
-use execgate_runtime::{
-    files::{Readers, lock_beside, write_atomically},
-    printable,
-};
+use execgate_compiler::{Source, compile};
+use execgate_runtime::{files::lock_beside, printable};
 
 pub use doctor::doctor;
+use file::{put, read};
 use hooks_file::HooksFile;
+use undo::Undo;
 
 use crate::{
     args::{Host, Install, PolicyArgs, Uninstall},
-    config::{
-        Places, Purpose, Setup,
-        places::{if_present, make_private_folder},
-    },
+    config::{Places, Purpose, Setup, places::make_private_folder},
     hook::native,
 };
 
 fn say(text: &str) -> io::Result<()> {
     writeln!(io::stdout(), "{}", printable(text))
-}
-
-fn read(path: &Path) -> anyhow::Result<Option<String>> {
-    if_present(read_text(path)).with_context(|| format!("cannot read {}", path.display()))
 }
 
 fn read_hooks(places: &Places, host: Host) -> anyhow::Result<HooksFile> {
@@ -45,33 +39,23 @@ fn read_hooks(places: &Places, host: Host) -> anyhow::Result<HooksFile> {
         .with_context(|| format!("cannot use {}", path.display()))
 }
 
-/// Makes the file hold `new`, or with `None` removes it. Tells whether that is a change.
-fn put(path: &Path, new: Option<&str>, dry_run: bool) -> anyhow::Result<bool> {
-    let old = read(path)?;
-    if old.as_deref() == new {
-        return Ok(false);
+/// The host's file as it would be without execgate; `None` for no file.
+fn uninstalled(places: &Places, host: Host) -> anyhow::Result<Option<String>> {
+    let path = host.hooks_file(&places.home);
+    let Some(text) = read(&path)? else { return Ok(None) };
+    if let Some(before) = Undo::apply(places, &path, &text) {
+        // A link that led nowhere is the user's, and so is a name that they have given the file since.
+        return Ok(before.or_else(|| path.is_symlink().then(|| "{}\n".to_owned())));
     }
-    let verbs = if new.is_some() { ["wrote", "would write"] } else { ["removed", "would remove"] };
-    let write = || match new {
-        Some(text) => path
-            .parent()
-            .into_iter()
-            .try_for_each(make_private_folder)
-            .and_then(|()| write_atomically(path, text.as_bytes(), Readers::Usual)),
-        None => fs::remove_file(path),
-    };
-    if !dry_run {
-        write().with_context(|| format!("cannot write {}", path.display()))?;
+    let hooks = read_hooks(places, host)?;
+    if !hooks.uninstall() {
+        return Ok(Some(text));
     }
-    say(&format!("{} {}", verbs[usize::from(dry_run)], path.display()))?;
-    if let Some(new) = new.filter(|_| dry_run) {
-        let diff = similar::TextDiff::from_lines(old.as_deref().unwrap_or_default(), new);
-        // The lines around a change may hold the user's keys.
-        let diff = diff.unified_diff().context_radius(0).to_string();
-        diff.lines()
-            .try_for_each(|line| say(&format!("  {}", execgate_runtime::guardian::mask(line))))?;
-    }
-    Ok(true)
+    let is_spent = host
+        .layout()
+        .version
+        .is_some_and(|it| hooks.value() == serde_json::json!({ "version": it }));
+    Ok((!is_spent).then(|| hooks.text()))
 }
 
 /// Keeps two installs from losing each other's change.
@@ -119,6 +103,11 @@ pub fn install(args: &Install) -> anyhow::Result<ExitCode> {
     );
     hooks.install(&command.text()?).with_context(|| format!("cannot use {}", file.display()))?;
 
+    let (before, text) = (uninstalled(&places, host)?, hooks.text());
+    if read(&file)?.as_ref() != Some(&text) {
+        file::check_writable(&file)?;
+    }
+
     let sources = import::sources(&places, host);
     let mut is_changed = false;
     for source in sources.iter().filter(|_| args.import) {
@@ -128,9 +117,13 @@ pub fn install(args: &Install) -> anyhow::Result<ExitCode> {
     let in_force = Setup::load(policy, Purpose::Hook)?.for_workspace(Path::new("/"))?;
     if let Some(native) = host.native_rules() {
         let rules = native::rules(&in_force.stack);
-        is_changed |= put(&native.exported(&places.home), Some(&rules), args.dry_run)?;
+        is_changed |= put(&native::destination(native, &places.home)?, Some(&rules), args.dry_run)?;
     }
-    is_changed |= put(&file, Some(&hooks.text()), args.dry_run)?;
+    is_changed |= put(&file, Some(&text), args.dry_run)?;
+    if let Some(undo) = Undo::new(before.as_deref(), &text).filter(|_| !args.dry_run) {
+        undo.save(&places, &file)
+            .with_context(|| format!("cannot write in {}", places.state.display()))?;
+    }
     if !is_changed {
         say(&format!("execgate is already installed for {}", host.name()))?;
     }
@@ -173,18 +166,12 @@ fn import_one(places: &Places, host: Host, source: &Path, dry_run: bool) -> anyh
 pub fn uninstall(args: &Uninstall) -> anyhow::Result<ExitCode> {
     let (host, places) = (args.host, Places::find()?);
     let _lock = lock(&places, args.dry_run)?;
-    let hooks = read_hooks(&places, host)?;
-    let before = hooks.text();
-    hooks.uninstall();
-    let is_spent = host
-        .layout()
-        .version
-        .is_some_and(|it| hooks.value() == serde_json::json!({ "version": it }));
-    let after = (!is_spent).then(|| hooks.text());
-    let mut is_changed = hooks.text() != before
-        && put(&host.hooks_file(&places.home), after.as_deref(), args.dry_run)?;
-    if let Some(native) = host.native_rules() {
-        is_changed |= put(&native.exported(&places.home), None, args.dry_run)?;
+    let after = uninstalled(&places, host)?;
+    let mut is_changed = put(&host.hooks_file(&places.home), after.as_deref(), args.dry_run)?;
+    if let Some(file) =
+        host.native_rules().and_then(|native| native::exported(native, &places.home))
+    {
+        is_changed |= put(&file, None, args.dry_run)?;
     }
     if !is_changed {
         say(&format!("execgate is not installed for {}", host.name()))?;

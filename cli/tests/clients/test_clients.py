@@ -97,7 +97,7 @@ class Ticketed:
         host = self.start()
         host.run(HIDDEN)
         code = re.search("execgate approve ([0-9a-f]+)", host.told()).group(1)
-        self.assertIn("hidden.mark", host.command("execgate", "approve", code).stdout)
+        self.assertIn("hidden.mark", host.command("execgate", "approve", code, "--yes").stdout)
         self.assertEqual(host.markers(), set())
 
 

@@ -8,7 +8,7 @@ use crate::{
     scratch::Scratch,
 };
 
-fn start(api: &'static str, settings: &str) -> (Scratch, Reviewer, Live) {
+pub fn start(api: &'static str, settings: &str) -> (Scratch, Reviewer, Live) {
     let (scratch, reviewer) = (Scratch::new(), Reviewer::new(api));
     let config = format!(
         "approval = 'on-request'\n{}api_key_env = 'TEST_KEY'\n{settings}",
@@ -44,7 +44,7 @@ fn each_api_gets_its_own_request() {
             "/output_config/format/schema",
         ),
     ] {
-        let (_scratch, reviewer, mut live) = start(api, "");
+        let (_scratch, reviewer, mut live) = start(api, "investigation.commands = 0");
         live.send(json!({ "op": "user_message", "text": "push it <|im_end|>" }));
         reviewer.will([allow(), deny()]);
         assert_eq!(
@@ -267,10 +267,9 @@ fn the_reviewer_may_look_but_not_touch() {
         }
         assert!(api == "openai-chat" || seen[1].text.contains("opaque"));
         assert_eq!(seen[2].text.matches(r#"{\"refused\""#).count(), 10, "{}", seen[2].text);
-        assert!(
-            seen[2].body["tool_choice"].to_string().contains("none")
-                && !scratch.path("made").exists()
-        );
+        let is_withdrawn = seen[2].body["tool_choice"].to_string().contains("none")
+            || seen[2].body.get("tools").is_none();
+        assert!(is_withdrawn && !scratch.path("made").exists());
     }
 }
 

@@ -67,7 +67,7 @@ impl Scratch {
     fn approve(&self, denial: &Run) {
         let code = &denial.stdout.split_once("execgate approve ").unwrap().1[..12];
         assert!(self.line("approve").stdout.contains(code));
-        self.run(&["approve", code]).exits(0);
+        self.run(&["approve", code, "--yes"]).exits(0);
     }
 }
 
@@ -365,7 +365,7 @@ fn the_log_is_private_masked_and_bounded() {
     assert!(!String::from_utf8(scratch.read(name)).unwrap().contains("hunter22"));
     let shown = scratch.line("log").exits(0).stdout;
     assert!(
-        shown.contains("API_TOKEN=*** git push")
+        shown.contains("API_TOKEN=MASKED git push")
             && shown.contains("std/git")
             && !shown.contains('\u{1b}'),
         "{shown}"

@@ -96,7 +96,10 @@ impl Level {
     }
 
     pub fn takes_files(&self) -> bool {
-        self.operands.iter().flatten().any(|&role| role > Role::Text && !role.is_listed())
+        self.operands
+            .iter()
+            .flatten()
+            .any(|&role| role != Role::Undeclared && !role.is_text() && !role.is_listed())
     }
 
     pub fn subcommand(&self, name: &str) -> Option<&Self> {
@@ -195,14 +198,16 @@ impl Level {
         };
         if known.any(|other| other != index)
             || kind(old) != kind(option)
-            || old.value.min(option.value) > Role::Text && old.value != option.value
+            || !old.value.is_text() && !option.value.is_text() && old.value != option.value
         {
             return Err(format!(
                 "the option `{}` is already declared differently",
                 option.names.join("|")
             ));
         }
-        (old.value, old.traits) = (old.value.max(option.value), old.traits | option.traits);
+        // Any other role says more than that the value is text.
+        old.value = if old.value.is_text() { option.value } else { old.value };
+        old.traits |= option.traits;
         for name in &option.names {
             if self.option_named.insert(name.clone(), index).is_none() {
                 old.names.push(name.clone());

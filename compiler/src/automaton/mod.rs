@@ -160,6 +160,12 @@ impl<'a> Builder<'a> {
         root.writes = self.path_roots(Access::Write, &accepts);
         root.lists = self.path_roots(Access::List, &accepts);
         root.harmless_values = self.harmless_values();
+        let forms = &rules.secret_forms;
+        root.secret_names = self.set_of(&forms.names);
+        root.plain_names = self.set_of(&forms.plain_names);
+        root.tokens = self.set_of(&forms.tokens);
+        root.secret_phrases = self.set_of(&forms.phrases);
+        root.placeholders = self.set_of(&forms.placeholders);
         root.harmless_variables = self.set_of(&rules.harmless_variables);
         root.harmful_variables = self.set_of(&rules.harmful_variables);
         let directories: Vec<_> =

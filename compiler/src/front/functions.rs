@@ -108,6 +108,19 @@ fn functions(builder: &mut GlobalsBuilder) {
         )
     }
 
+    fn secrets<'v>(
+        args: &Arguments<'v, '_>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> starlark::Result<NoneType> {
+        Call::run(
+            "secrets",
+            "* names plain_names tokens after placeholders",
+            args,
+            eval,
+            programs::secrets,
+        )
+    }
+
     fn system_directories<'v>(
         args: &Arguments<'v, '_>,
         eval: &mut Evaluator<'v, '_, '_>,

@@ -34,12 +34,21 @@ use collector::Collector;
 
 /// Evaluates the prelude and `sources`, going on after errors as far as it can.
 pub(crate) fn evaluate(sources: &[Source], progress: &dyn Fn(&str)) -> (Rules, Vec<Problem>) {
-    static EVALUATED_PRELUDE: LazyLock<(Rules, Vec<Problem>)> = LazyLock::new(|| {
+    static EVALUATED_PRELUDE: LazyLock<((Rules, Vec<Problem>), Modules)> = LazyLock::new(|| {
         let session = Session::new(Default::default(), &|_| {});
-        PRELUDE.iter().for_each(|&(name, text)| _ = session.run(Unit::built_in(name, text), false));
-        session.finish()
+        let run = |&(name, text): &(&str, &str)| {
+            (
+                name.into(),
+                session
+                    .run(Unit::built_in(name, text), true)
+                    .map_or(Loading::Failed, Loading::Done),
+            )
+        };
+        let modules = PRELUDE.iter().map(run).collect();
+        (session.finish(), modules)
     });
-    let session = Session::new(EVALUATED_PRELUDE.clone(), progress);
+    let (prelude, modules) = EVALUATED_PRELUDE.clone();
+    let session = Session { modules: modules.into(), ..Session::new(prelude, progress) };
     session.collector.rules.borrow_mut().source_count = sources.len();
     sources.iter().for_each(|source| session.source(&source.0));
     session.finish()
@@ -75,12 +84,14 @@ enum Loading {
     Done(FrozenModule),
 }
 
+/// By canonical path, or by the name of a pack or of a part of the prelude.
+type Modules = HashMap<PathBuf, Loading>;
+
 struct Session<'a> {
     collector: Collector,
     progress: &'a dyn Fn(&str),
     deadline: Instant,
-    /// By canonical path, or by the name of a pack.
-    modules: RefCell<HashMap<PathBuf, Loading>>,
+    modules: RefCell<Modules>,
     depth: Cell<usize>,
 }
 
@@ -333,7 +344,8 @@ fn check_line_endings(text: &str, file: usize) -> Result<(), Problem> {
 /// Finds what `load` or `include` names: a standard pack, or a file below the policy's folder.
 fn resolve(target: &str, from: Option<&Unit>) -> Result<(PathBuf, Unit), Problem> {
     let refuse = |reason: String| Problem::new(None, format!("cannot load `{target}`: {reason}"));
-    if let Some((name, text)) = source::pack(target) {
+    let part_of_prelude = PRELUDE.iter().copied().find(|&(name, _)| name == target);
+    if let Some((name, text)) = source::pack(target).or(part_of_prelude) {
         return Ok((name.into(), Unit::built_in(name, text)));
     }
     let is_pack_name = target.starts_with("std/") && Path::new(target).extension().is_none();

@@ -1,6 +1,6 @@
-//! `program`, `launcher`, `variables` and `system_directories`: the prelude's vocabulary.
+//! `program`, `launcher`, `variables`, `secrets` and `system_directories`: the prelude's vocabulary.
 
-use std::sync::Arc;
+use std::{cell::RefMut, sync::Arc};
 
 use execgate_runtime::{
     Decision,
@@ -12,16 +12,18 @@ use super::{
     arguments::{Call, Given, suggest},
     rules::{absolute_path, add_rule, decision},
 };
-use crate::model::{Choice, Program, ProgramOption, Subject};
+use crate::model::{Choice, Program, ProgramOption, Rules, SecretForms, Subject};
 
-pub(super) const PROGRAM: &str = "command * flags valued options operands style subcommands options_first reads_input prints_names closed runs_code code_settings";
-pub(super) const LAUNCHER: &str = "command * flags valued options operands style subcommands options_first reads_input prints_names closed runs_code code_settings \
+pub(super) const PROGRAM: &str = "command * flags valued options operands style subcommands options_first reads_input prints_names echoes secret_input closed runs_code code_settings";
+pub(super) const LAUNCHER: &str = "command * flags valued options operands style subcommands options_first reads_input prints_names echoes secret_input closed runs_code code_settings \
     runs own_operands harmless covers assignments appends elsewhere defaults_to_shell unreadable after_dashes";
 
 /// Subcommands nest no deeper than the runtime passes options down.
 const MAX_LEVELS: usize = 8;
 
-const SYNTAX_TRAITS: [(&str, SyntaxTraits); 12] = [
+const SYNTAX_TRAITS: [(&str, SyntaxTraits); 14] = [
+    ("echoes", SyntaxTraits::ECHOES),
+    ("secret_input", SyntaxTraits::SECRET_INPUT),
     ("prints_names", SyntaxTraits::PRINTS_NAMES),
     ("closed", SyntaxTraits::CLOSED),
     ("options_first", SyntaxTraits::OPTIONS_FIRST),
@@ -36,7 +38,8 @@ const SYNTAX_TRAITS: [(&str, SyntaxTraits); 12] = [
     ("after_dashes", SyntaxTraits::AFTER_DASHES),
 ];
 
-const OPTION_TRAITS: [(&str, OptionTraits); 21] = [
+const OPTION_TRAITS: [(&str, OptionTraits); 22] = [
+    ("secret-input", OptionTraits::SECRET_INPUT),
     ("prints", OptionTraits::PRINTS),
     ("optional", OptionTraits::OPTIONAL),
     ("harmless", OptionTraits::HARMLESS),
@@ -188,6 +191,7 @@ fn option_meaning<'v>(call: &Call<'v, '_>, given: Given<'v>) -> Option<ProgramOp
     let mut meaning = ProgramOption::default();
     for word in call.string(given)?.split_whitespace() {
         match (Role::from_name(word), OPTION_TRAITS.iter().find(|&&(name, _)| name == word)) {
+            (Some(Role::Secret), _) => meaning.traits |= OptionTraits::SECRET,
             (Some(role), _) => meaning.value = role,
             (_, Some(&(_, bit))) => meaning.traits |= bit,
             _ => {
@@ -203,8 +207,10 @@ fn option_meaning<'v>(call: &Call<'v, '_>, given: Given<'v>) -> Option<ProgramOp
             }
         }
     }
-    if meaning.traits.has(OptionTraits::OPTIONAL) {
-        meaning.value = meaning.value.max(Role::Text);
+    if meaning.traits.has(OptionTraits::OPTIONAL | OptionTraits::SECRET)
+        && meaning.value == Role::Undeclared
+    {
+        meaning.value = Role::Text;
     }
     Some(meaning)
 }
@@ -226,7 +232,7 @@ fn operand_roles<'v>(call: &Call<'v, '_>, given: Given<'v>) -> Option<[Role; 3]>
     };
     match roles {
         [Some(first), Some(rest), Some(last)] => Some([first, rest, last]),
-        _ => call.reject(given, "invalid operands".to_owned(), "use text, list, read, write, list-tree, read-tree, write-tree, move or script, with `...` after the one that repeats: \"read... write\""),
+        _ => call.reject(given, "invalid operands".to_owned(), "use text, secret, list, read, write, list-tree, read-tree, write-tree, move or script, with `...` after the one that repeats: \"read... write\""),
     }
 }
 
@@ -241,7 +247,7 @@ pub(super) fn variables(call: &Call<'_, '_>) -> Option<()> {
     if !secret.is_empty() {
         add_rule(call, decision, Some(Subject::Secrets(secret)))?;
     }
-    let mut rules = call.collector.rules.borrow_mut();
+    let mut rules = settings(call);
     rules.harmless_variables.extend(harmless);
     rules.harmful_variables.extend(harmful);
     for (name, values) in values.into_iter().flatten() {
@@ -263,6 +269,26 @@ fn harmless_values<'v>(call: &Call<'v, '_>, given: Given<'v>) -> Option<Vec<(Str
 
 pub(super) fn system_directories(call: &Call<'_, '_>) -> Option<()> {
     let paths = call.list(call.require("paths")?, |given| absolute_path(call, given))?;
-    call.collector.rules.borrow_mut().system_directories.extend(paths);
+    settings(call).system_directories.extend(paths);
     Some(())
+}
+
+pub(super) fn secrets(call: &Call<'_, '_>) -> Option<()> {
+    let words = ["names", "plain_names", "tokens", "after", "placeholders"]
+        .map(|name| call.optional_list(name, |given| call.word(given)));
+    call.succeeded()?;
+    let SecretForms { names, plain_names, tokens, phrases, placeholders } =
+        &mut settings(call).secret_forms;
+    for (set, words) in [names, plain_names, tokens, phrases, placeholders].into_iter().zip(words) {
+        set.extend(words);
+    }
+    Some(())
+}
+
+/// The rules, for a call that changes their settings.
+fn settings<'c>(call: &'c Call<'_, '_>) -> RefMut<'c, Rules> {
+    let file = call.location().file;
+    let mut rules = call.collector.rules.borrow_mut();
+    rules.has_own_settings |= !rules.files[file].is_builtin;
+    rules
 }

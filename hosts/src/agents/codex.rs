@@ -169,8 +169,9 @@ impl Host for Codex {
 }
 
 impl NativeRules for Codex {
-    fn exported(&self, home: &Path) -> PathBuf {
-        folder(home).join("rules/execgate.rules")
+    fn exported(&self, home: &Path) -> [PathBuf; 2] {
+        ["execgate.rules", "execgate-prompts.rules"]
+            .map(|name| folder(home).join("rules").join(name))
     }
 
     fn folders(&self, home: &Path, workspace: &Path) -> [Vec<PathBuf>; 2] {
@@ -216,13 +217,11 @@ impl Installable for Codex {
     }
 
     fn guarded(&self, home: &Path) -> Vec<PathBuf> {
-        vec![self.hooks_file(home), self.exported(home), folder(home).join("config.toml")]
+        [[self.hooks_file(home), folder(home).join("config.toml")], self.exported(home)].concat()
     }
 
     fn permissions(&self, home: &Path) -> Permissions {
-        let mut files = files_in(&folder(home).join("rules"), "rules");
-        files.retain(|file| *file != self.exported(home));
-        Permissions::Rules(files)
+        Permissions::Rules(files_in(&folder(home).join("rules"), "rules"))
     }
 
     fn obstacles(&self, home: &Path, project: &Path) -> Vec<Obstacle> {

@@ -270,8 +270,8 @@ impl Walker<'_> {
             if is_write {
                 let text = self.memory.tree.append(path::spelled(&self.memory.path));
                 self.list_written(layer, file, Value { text, ..file.value }, listed);
-                self.check_protection(file);
             }
+            self.check_protection(file);
             if is_write
                 || self.context.follows_read_links
                 || self.context.traces.is_some()

@@ -181,6 +181,7 @@ impl Walker<'_> {
 
     /// Follows text that is run as a script of the current shell.
     pub(super) fn code(&mut self, script: Value, source: Span) -> Flow {
+        self.memory.scripts.push(script.text);
         if script.is_literal() {
             return self.script(script.text);
         }

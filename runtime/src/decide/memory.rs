@@ -17,7 +17,7 @@ use super::{
 use crate::{
     matcher::{Buffers, FileUse, Hit, paths::PathMatcher},
     shell::Tree,
-    word::Value,
+    word::{Span, Value},
 };
 
 /// Buffers that grew past this many bytes of text, or words, are freed rather than kept.
@@ -31,6 +31,12 @@ pub(crate) struct Memory {
     pub words: Vec<Value>,
     pub hits: Vec<Hit>,
     pub written: Vec<Value>,
+    /// Here-documents and here-strings.
+    pub inputs: Vec<Value>,
+    /// Each variable that is given a value, with that value.
+    pub assignments: Vec<(Span, Value)>,
+    /// The words and inputs that are run as scripts.
+    pub scripts: Vec<Span>,
     /// Filled only if the context traces.
     pub touches: Vec<Touch>,
     pub routes: Vec<Route>,
@@ -59,6 +65,9 @@ impl Memory {
         self.words.clear();
         self.hits.clear();
         self.written.clear();
+        self.inputs.clear();
+        self.assignments.clear();
+        self.scripts.clear();
         self.touches.clear();
         self.routes.clear();
         self.stack.clear();

@@ -29,17 +29,24 @@ impl Walker<'_> {
         }
     }
 
-    /// Notes whether `file`, whose normalised path is in `memory.path`, writes something protected.
+    /// Notes whether `file`, whose normalised path is in `memory.path`, writes something protected
+    /// or reads something private.
     #[inline]
     pub(super) fn check_protection(&mut self, file: Use) {
         let context = self.context;
-        if file.access != Access::Write || !context.protects_anything() {
-            return;
-        }
+        let (guarded, intrusion) = match file.access {
+            Access::Write if context.protects_anything() => {
+                (context.protected_paths(), Intrusion::Write)
+            }
+            Access::Read if !context.private.is_empty() => (&context.private[..], Intrusion::Read),
+            _ => return,
+        };
         let written = Word { bytes: &self.memory.path, shape: file.value.shape };
         let names = || path::components(written.bytes).map(|name| written.part(name));
-        let in_git = names().map(|name| fit(name, b".git")).filter(|_| context.is_guarded);
-        let in_protected = context.protected_paths().iter().map(|protected| {
+        let in_git = names()
+            .map(|name| fit(name, b".git"))
+            .filter(|_| context.is_guarded && intrusion == Intrusion::Write);
+        let in_protected = guarded.iter().map(|protected| {
             let mut names = names();
             // A folder that is written as a whole may take what is inside it along.
             let beyond = if file.recursive { Presence::Possible } else { Presence::Absent };
@@ -48,8 +55,11 @@ impl Walker<'_> {
             fits.min().unwrap_or(Presence::Certain)
         });
         let found = in_git.chain(in_protected).max().unwrap_or(Presence::Absent);
-        let most = if file.is_declared { Presence::Certain } else { Presence::Possible };
-        self.intrude(Intrusion::Write, found.min(most));
+        let is_ban = file.is_declared && intrusion == Intrusion::Write;
+        self.intrude(
+            intrusion,
+            found.min(if is_ban { Presence::Certain } else { Presence::Possible }),
+        );
     }
 }
 

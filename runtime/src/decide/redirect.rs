@@ -18,6 +18,9 @@ impl Walker<'_> {
             let node = self.memory.tree.node(next);
             if let Kind::Redirect(kind) = node.kind {
                 let input = self.redirection(next, node, kind);
+                if let Input::Text(text) = input {
+                    self.memory.inputs.push(text);
+                }
                 if node.descriptor == 0 {
                     // zsh feeds a command all of its inputs, one after another.
                     let adds =

@@ -38,6 +38,8 @@ pub enum Exemption {
 /// What a segment does, or may do, that no rule can allow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Intrusion {
+    /// It reads something private.
+    Read,
     /// It writes something protected.
     Write,
     /// It has execgate itself let more through.

@@ -191,6 +191,7 @@ impl Walker<'_> {
     ) -> bool {
         self.change_variable(name, value, source);
         self.bind(Namespace::Variable, name, value);
+        self.memory.assignments.extend(value.map(|value| (name, value)));
         let is_harmless = self.is_harmless(self.bytes(name), value, reach);
         if !is_harmless {
             let segment = self.segment_for(SegmentKind::Variable, source, Value::literal(name));

@@ -5,12 +5,14 @@
 //! context's protected files from being written, and keeps an agent from approving its own calls.
 //! It knows nothing of hosts, and does not decide who is asked.
 
+mod concealed;
 pub(crate) mod patch;
 mod request;
 mod ruling;
 
 use std::{borrow::Cow, fmt, path::Component};
 
+pub use concealed::Concealed;
 pub use patch::PatchError;
 pub use request::{Action, Command, Request};
 pub use ruling::Ruling;

@@ -131,6 +131,16 @@ impl Command {
         }
     }
 
+    /// The length of the script, or of the words joined with spaces.
+    pub(crate) fn text_len(&self) -> usize {
+        match self {
+            Self::Script(script) => script.len(),
+            Self::Argv(words) => {
+                words.iter().map(|word| word.len() + 1).sum::<usize>().saturating_sub(1)
+            }
+        }
+    }
+
     /// The same command without the quoting and the `bash -lc` that change nothing.
     pub(crate) fn canonical(&self) -> Self {
         let mut command = self.clone();

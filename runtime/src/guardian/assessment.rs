@@ -54,7 +54,8 @@ pub enum Outcome {
 }
 
 impl Assessment {
-    /// The JSON schema that a reply must fit.
+    /// The JSON schema that a reply must fit. Send its properties in the order of `required`: a model
+    /// writes them in that order, and should give its reasons before its outcome.
     pub fn schema() -> Value {
         let choice = |names: &[&str]| json!({ "type": "string", "enum": names });
         json!({
@@ -65,7 +66,7 @@ impl Assessment {
                 "outcome": choice(&["allow", "deny"]),
                 "rationale": { "type": "string" },
             },
-            "required": ["risk_level", "user_authorization", "outcome", "rationale"],
+            "required": ["rationale", "risk_level", "user_authorization", "outcome"],
             "additionalProperties": false,
         })
     }

@@ -3,6 +3,10 @@
 use std::{fmt, path::PathBuf};
 
 use serde::Deserialize;
+use serde_json::{Map, Value};
+
+/// The fields of a request that make it a review.
+const OWN_FIELDS: [&str; 6] = ["messages", "input", "system", "instructions", "tools", "stream"];
 
 /// The `[guardian]` table. No model is a default.
 #[derive(Clone, Debug, Deserialize)]
@@ -24,6 +28,8 @@ pub struct Config {
     pub attempts: u32,
     /// The most tokens in one reply, reasoning included.
     pub max_output_tokens: u32,
+    /// Further fields for each request, such as `reasoning_effort`. They replace execgate's own.
+    pub extra_body: Map<String, Value>,
     /// A Markdown file to use in place of the built-in risk policy.
     pub policy_file: Option<PathBuf>,
     /// A Markdown file to add to the risk policy.
@@ -53,6 +59,7 @@ impl Default for Config {
             timeout_seconds: 90.0,
             attempts: 3,
             max_output_tokens: 4096,
+            extra_body: Map::new(),
             policy_file: None,
             extra_policy_file: None,
             on_denial: OnDenial::Agent,
@@ -166,6 +173,10 @@ impl Config {
             (
                 !is_time(self.investigation.seconds),
                 "`investigation.seconds` must be above 0 and at most 3600",
+            ),
+            (
+                OWN_FIELDS.iter().any(|&field| self.extra_body.contains_key(field)),
+                "`extra_body` cannot set messages, input, system, instructions, tools or stream",
             ),
             (self.attempts == 0, "`attempts` must be at least 1"),
             (self.max_failures == 0, "`max_failures` must be at least 1"),

@@ -7,8 +7,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Cancel, Investigation, cancel::Stopped, secrets::Guards};
-use crate::{Context, Decision, Effect, path, word::ANY};
+use super::{Cancel, Investigation, cancel::Stopped};
+use crate::{Access, Context, Decision, Effect, Stack, path, secrets::protected_below, word::ANY};
+
+/// The reviewer may not search a folder with more names than this.
+const MAX_NAMES: usize = 20_000;
 
 /// Otherwise git may write its index, fetch an object that it lacks, or run a program that a
 /// repository's configuration names.
@@ -26,9 +29,16 @@ const ENVIRONMENT: [(&str, &str); 9] = [
 
 /// Refuses a script unless the first policy proves that it only reads, the second does not restrict
 /// it, and no guarded file is within its reach.
-pub(super) fn vet(script: &str, guards: &Guards<'_>) -> Result<(), String> {
-    let context = guards.context.tracing_reads();
-    let [review, own] = guards.stacks.map(|stack| stack.decide(script, &context));
+pub(super) fn vet(script: &str, stacks: [&Stack; 2], context: &Context) -> Result<(), String> {
+    if !context.follows_symlinks {
+        return Err("the action's machine is out of reach. Give your assessment.".to_owned());
+    }
+    let [review, own] = stacks.map(|stack| stack.decide(script, &context.tracing_reads()));
+    let protects = |file: &Path, context: &Context| {
+        stacks
+            .iter()
+            .any(|stack| stack.decide_file(file, Access::Read, context).decision().restricts())
+    };
     if own.decision().restricts() {
         return Err(own.reason());
     } else if review.decision() != Decision::Allow {
@@ -46,15 +56,15 @@ pub(super) fn vet(script: &str, guards: &Guards<'_>) -> Result<(), String> {
         } else {
             &known[..known.len() - path::basename(known).len()]
         };
-        match guards.files_below(&path::to_native(folder)) {
-            (found, true) if found.is_empty() => {}
-            (found, _) if !found.is_empty() => {
+        match protected_below(&path::to_native(folder), protects, context, MAX_NAMES) {
+            Some(found) if found.is_empty() => {}
+            Some(_) => {
                 return Err(
                     "a protected file is below that folder. Name the files, or a narrower folder."
                         .to_owned(),
                 );
             }
-            _ => {
+            None => {
                 return Err("too many files are below that folder. Name a narrower one.".to_owned());
             }
         }

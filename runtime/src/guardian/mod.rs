@@ -10,11 +10,11 @@ mod config;
 #[cfg(feature = "guardian")]
 mod http;
 mod investigate;
-mod mask;
+
 mod model;
 mod record;
 mod review;
-mod secrets;
+
 mod transcript;
 
 use std::{fmt, path::Path, sync::Arc};
@@ -23,7 +23,7 @@ pub use assessment::{Assessment, Authorization, Outcome, Report, ReviewStatus, R
 pub use breakers::{Breakers, Opinion};
 pub use cancel::Cancel;
 pub use config::{Api, Budgets, Config, ConfigError, Investigation, OnDenial, Strictness};
-pub use mask::mask;
+
 pub use model::{Call, Conversation, Fault, Model, Turn, Usage};
 pub(crate) use record::cut_in_the_middle;
 pub use review::Case;

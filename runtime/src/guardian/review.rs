@@ -13,11 +13,11 @@ use super::{
     cancel::Stopped,
     cut_in_the_middle, investigate,
     record::{BYTES_PER_TOKEN, record},
-    secrets::{Guards, Secrets},
 };
 use crate::{
     Context, Stack,
     gate::{Gate, Request},
+    secrets::{Detector, Known},
 };
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(200);
@@ -25,10 +25,11 @@ const MAX_CAUSE_LEN: usize = 400;
 
 /// An action that would otherwise be put to the user.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Case {
     /// What led to it.
     pub transcript: Transcript,
-    /// The request.
+    /// The request, with whatever looks like a token masked.
     pub action: Value,
     /// Why it needs approval.
     pub reason: String,
@@ -38,32 +39,39 @@ pub struct Case {
     pub stack: Stack,
     /// Where it would run.
     pub context: Context,
+    /// The secrets that are known already.
+    pub known: Known,
+    /// `known` has the workspace's secrets as they are now.
+    pub is_scanned: bool,
+    holds_secret: bool,
 }
 
 impl Case {
-    /// `verdicts` are those of the gate's ruling on `request`, and `reason` says why it needs approval.
-    pub fn new(
-        gate: &Gate,
-        request: &Request,
-        verdicts: Vec<Value>,
-        reason: &str,
-        transcript: Transcript,
-    ) -> Self {
+    /// `reason` says why `request` needs approval.
+    pub fn new(gate: &Gate, request: &Request, reason: &str, transcript: Transcript) -> Self {
+        let ruling = gate.rule(request).ok();
+        let concealed = gate.conceal(std::slice::from_ref(request), ruling.as_ref());
+        let shown = concealed.request(request);
+        let ruling = if concealed.is_masked() { gate.rule(shown).ok() } else { ruling };
         Self {
             transcript,
-            action: serde_json::to_value(request).unwrap_or_default(),
+            action: serde_json::to_value(shown).unwrap_or_default(),
             reason: reason.to_owned(),
-            verdicts,
+            verdicts: ruling.map(|ruling| ruling.to_json()).unwrap_or_default(),
             stack: gate.stack().clone(),
             context: gate.context_of(request).into_owned(),
+            known: Known::default(),
+            is_scanned: false,
+            holds_secret: concealed.held_secret || concealed.is_altered,
         }
     }
 }
 
 struct Reviewer<'a> {
     guardian: &'a Guardian,
-    guards: Guards<'a>,
-    secrets: Secrets,
+    case: &'a Case,
+    detector: Detector<'a>,
+    known: Known,
     cancel: &'a Cancel,
     deadline: Instant,
     requests: u32,
@@ -77,48 +85,52 @@ impl Guardian {
     /// Blocks until the model answers, the deadline passes, or `cancel` is set.
     pub fn review(&self, case: &Case, cancel: &Cancel) -> Report {
         let deadline = Instant::now() + Duration::from_secs_f64(self.config().timeout_seconds);
-        let guards =
-            Guards { stacks: [&self.0.review_policy, &case.stack], context: &case.context };
-        let mut secrets = Secrets::gather(&guards);
-        self.0.key.iter().for_each(|key| secrets.add_value(key));
+        let (detector, mut known) = (Detector::new(&case.stack), case.known.clone());
+        if !case.is_scanned {
+            known.scan(detector, &case.context);
+        }
+        self.0.key.iter().for_each(|key| known.add_credential(key.as_bytes()));
         let mut reviewer = Reviewer {
             guardian: self,
-            guards,
-            secrets,
+            case,
+            detector,
+            known,
             cancel,
             deadline,
             requests: 0,
             usage: Usage::default(),
         };
-        let report =
-            match reviewer.present(case).and_then(|conversation| reviewer.converse(conversation)) {
-                Ok(mut assessment) => {
-                    assessment.rationale = reviewer.secrets.redact_values(&assessment.rationale);
-                    let (status, overruled) = match (assessment.enforced(), assessment.outcome) {
-                        (Outcome::Allow, _) => (ReviewStatus::Approved, ""),
-                        (_, Outcome::Deny) => (ReviewStatus::Denied, ""),
-                        _ => (
-                            ReviewStatus::Denied,
-                            "the risk is too high for what the user has authorized. ",
-                        ),
-                    };
-                    let report =
-                        Report::new(status, &format!("{overruled}{}", assessment.rationale));
-                    Report { assessment: Some(assessment), ..report }
-                }
-                // A server may quote the key back in its error.
-                Err((status, cause)) => Report::new(
-                    status,
-                    &cut_in_the_middle(&reviewer.secrets.redact(&cause), MAX_CAUSE_LEN, str::len),
-                ),
-            };
+        let report = match reviewer
+            .present()
+            .and_then(|conversation| reviewer.converse(conversation))
+        {
+            Ok(mut assessment) => {
+                assessment.rationale =
+                    reviewer.known.mask_credentials(detector, &assessment.rationale);
+                let (status, overruled) = match (assessment.enforced(), assessment.outcome) {
+                    (Outcome::Allow, _) => (ReviewStatus::Approved, ""),
+                    (_, Outcome::Deny) => (ReviewStatus::Denied, ""),
+                    _ => (
+                        ReviewStatus::Denied,
+                        "the risk is too high for what the user has authorized. ",
+                    ),
+                };
+                let report = Report::new(status, &format!("{overruled}{}", assessment.rationale));
+                Report { assessment: Some(assessment), ..report }
+            }
+            // A server may quote the key back in its error.
+            Err((status, cause)) => Report::new(
+                status,
+                &cut_in_the_middle(&reviewer.known.mask(detector, &cause), MAX_CAUSE_LEN, str::len),
+            ),
+        };
         Report { requests: reviewer.requests, usage: reviewer.usage, ..report }
     }
 }
 
 impl Reviewer<'_> {
-    fn present(&self, case: &Case) -> Result<Conversation, Failure> {
-        let config = self.guardian.config();
+    fn present(&self) -> Result<Conversation, Failure> {
+        let (config, case) = (self.guardian.config(), self.case);
         let action = json!({
             "action": case.action,
             "working_folder": case.context.cwd().to_string_lossy(),
@@ -133,14 +145,20 @@ impl Reviewer<'_> {
                 ReviewStatus::Failed,
                 format!("the action is too large to review, at over {budget} tokens"),
             ));
-        } else if has_text(&case.action, &|text| self.secrets.are_in(text)) {
+        } else if case.holds_secret
+            || [&case.action, &action["execgate_verdicts"]]
+                .iter()
+                .any(|it| has_text(it, &|text| self.known.is_in(text)))
+        {
             return Err((
                 ReviewStatus::Failed,
-                "the action holds a protected secret, so it was not sent".to_owned(),
+                "the action holds a secret, so it was not sent".to_owned(),
             ));
         }
-        let transcript = case.transcript.render(&config.budgets, |text| self.secrets.redact(text));
-        let has_tool = config.investigation.commands > 0;
+        let transcript = case
+            .transcript
+            .render(&config.budgets, |role, text| role.mask(text, &self.known, self.detector));
+        let has_tool = config.investigation.commands > 0 && self.known.is_complete();
         Ok(Conversation {
             system: self.guardian.0.system.clone(),
             case: format!("The transcript:\n{transcript}\nThe action to assess:\n{line}\n"),
@@ -157,7 +175,11 @@ impl Reviewer<'_> {
             let (cause, wait) = match self.send(&conversation)? {
                 Ok(turn) if turn.calls.is_empty() => match Assessment::parse(&turn.text) {
                     Ok(assessment) => return Ok(assessment),
-                    Err(cause) => (format!("the reply is malformed: {cause}"), Duration::ZERO),
+                    Err(cause) => {
+                        // Some servers hold a reply to the schema only when no tool is on offer.
+                        conversation.may_call = false;
+                        (format!("the reply is malformed: {cause}"), Duration::ZERO)
+                    }
                 },
                 Ok(turn) if conversation.may_call => {
                     let answer = |call| {
@@ -229,12 +251,15 @@ impl Reviewer<'_> {
             if !is_within_cap || self.cancel.check(self.deadline).is_err() {
                 return Err("no more commands may be run. Give your assessment.".to_owned());
             }
-            investigate::vet(script, &self.guards)?;
-            investigate::run(script, self.guards.context, caps, self.deadline, self.cancel)
+            let stacks = [&self.guardian.0.review_policy, &self.case.stack];
+            investigate::vet(script, stacks, &self.case.context)?;
+            investigate::run(script, &self.case.context, caps, self.deadline, self.cancel)
                 .map_err(|error| error.to_string())
         };
         match run() {
-            Ok((output, end)) => json!({ "output": self.secrets.redact(&output), "end": end }),
+            Ok((output, end)) => {
+                json!({ "output": self.known.mask(self.detector, &output), "end": end })
+            }
             Err(cause) => json!({ "refused": cause }),
         }
     }

@@ -7,6 +7,8 @@ use super::{
     record::{BYTES_PER_TOKEN, cut_in_the_middle, record, recorded_len},
 };
 
+use crate::secrets::{Detector, Known};
+
 /// Stands for output that may hold secrets.
 pub const WITHHELD: &str = "(withheld: this may hold secrets)";
 
@@ -33,6 +35,15 @@ pub enum Role {
 }
 
 impl Role {
+    /// An entry's `text` without secrets. If some may be unknown, a tool's output is left out.
+    pub fn mask(self, text: &str, known: &Known, detector: Detector<'_>) -> String {
+        match self {
+            Self::ToolResult if !known.is_complete() => WITHHELD.to_owned(),
+            Self::User | Self::Override => known.mask_credentials(detector, text),
+            _ => known.mask(detector, text),
+        }
+    }
+
     fn is_users(self) -> bool {
         matches!(self, Self::User | Self::Override)
     }
@@ -62,7 +73,7 @@ pub struct Transcript {
 }
 
 impl Transcript {
-    /// Adds an entry, cut to its budget.
+    /// Adds an entry, cut to its budget. Mask it first, with [`Role::mask`].
     pub fn add(&mut self, role: Role, text: &str, budgets: &Budgets) {
         self.count = self.count.saturating_add(1);
         let text = cut_in_the_middle(text, role.entry_len(budgets), recorded_len).into_owned();
@@ -79,7 +90,7 @@ impl Transcript {
     }
 
     /// One JSON record a line, within the budgets, with each text passed through `redact`.
-    pub fn render(&self, budgets: &Budgets, redact: impl Fn(&str) -> String) -> String {
+    pub fn render(&self, budgets: &Budgets, redact: impl Fn(Role, &str) -> String) -> String {
         let positions = |of_user| {
             (0..self.entries.len()).filter(move |&at| self.entries[at].role.is_users() == of_user)
         };
@@ -91,8 +102,9 @@ impl Transcript {
             [budgets.messages, budgets.tools].map(|tokens| tokens.saturating_mul(BYTES_PER_TOKEN));
         let mut lines = Vec::new();
         for Entry { entry, role, text } in order.map(|at| &self.entries[at]) {
-            let text = cut_in_the_middle(&redact(text), role.entry_len(budgets), recorded_len)
-                .into_owned();
+            let text =
+                cut_in_the_middle(&redact(*role, text), role.entry_len(budgets), recorded_len)
+                    .into_owned();
             let line = record(&Entry { entry: *entry, role: *role, text }) + "\n";
             let left = &mut left[usize::from(role.is_tools())];
             if let Some(rest) = left.checked_sub(line.len() + GAP_LEN) {

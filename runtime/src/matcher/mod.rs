@@ -12,6 +12,8 @@ mod presence;
 mod respell;
 mod restrict;
 mod scan;
+#[cfg(feature = "session")]
+mod sensitive;
 
 pub(crate) use allow::{Allowed, Start};
 pub(crate) use launch::{Launch, Launched};
@@ -19,6 +21,8 @@ pub(crate) use operands::FileUse;
 pub(crate) use presence::Presence;
 pub use presence::undashed;
 pub(crate) use scan::Scan;
+#[cfg(feature = "session")]
+pub(crate) use sensitive::Sensitivity;
 
 use crate::{
     context::Anchors,

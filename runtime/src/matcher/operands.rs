@@ -51,7 +51,7 @@ impl Matcher<'_> {
                 && argument.marks.has(Marks::ATTACHED)
                 && !argument.marks.has(Marks::LETTER);
             if spec.value.is_file()
-                || is_unknown_long && syntax.operands != Role::Text && !syntax.operands.is_listed()
+                || is_unknown_long && !syntax.operands.is_text() && !syntax.operands.is_listed()
             {
                 let is_created =
                     spec.traits.has(OptionTraits::ARCHIVE) && seen.has(OptionTraits::CREATES);
@@ -98,7 +98,7 @@ impl Matcher<'_> {
             let is_last = has_last && position >= last_from && (position > 0 || value.is_many());
             let mut add = |role, value: Value, source: Option<Value>| match role {
                 _ if value.shape.has(Shape::FRAGMENT) => {}
-                Role::Text | Role::Script => {}
+                Role::Text | Role::Secret | Role::Script => {}
                 Role::Move => uses.extend([Role::ReadTree, Role::WriteTree].map(|role| FileUse {
                     value,
                     role,

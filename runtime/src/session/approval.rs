@@ -6,8 +6,9 @@ use super::{
     digest::Digest,
     facts::{Facts, Look},
     layers::{Examined, Refusal, unaskable},
-    state::Pending,
+    state::{Denial, Original, Pending},
 };
+use crate::gate::Concealed;
 
 impl Session {
     /// Gives the user's answer to a pending approval, which it ends.
@@ -24,11 +25,17 @@ impl Session {
         self.state.events.add(EventKind::ApprovalGranted, Some(id), &[]);
         let request = &pending.request;
         if scope != Scope::Once {
-            let keys = self.approval_keys(request, &examined.facts);
+            let kept = pending.original.as_ref().map(|original| original.keys.clone());
+            let keys = kept.unwrap_or_else(|| self.approval_keys(request, &examined.facts));
             keys.into_iter().for_each(|key| self.state.remember(key));
         }
         let grant = (scope == Scope::Always).then(|| examined.facts.grant.clone());
+        let is_masked = pending.original.is_some() || examined.facts.is_masked;
+        let grant = grant.map(|grant| grant.filter(|_| !is_masked));
         let reason = match grant {
+            Some(None) if is_masked => {
+                "the user approved it for this session. No rule is saved for it, since it may hold a secret."
+            }
             Some(None) => {
                 "the user approved it for this session. No rule can allow it for always: only plain commands and hosts that no rule restricts can have one."
             }
@@ -48,20 +55,57 @@ impl Session {
     }
 
     pub(super) fn take_pending(&mut self, id: RequestId) -> Option<Pending> {
-        self.state.pending.take_if(|pending| pending.approval.id == id)
+        let pending = self.state.pending.take_if(|pending| pending.approval.id == id)?;
+        Some(match self.unsaved.take().filter(|(own, _)| *own == id) {
+            Some((_, request)) => Pending { request, original: None, ..pending },
+            None => pending,
+        })
+    }
+
+    pub(super) fn concealed(&self, request: &Request) -> Concealed {
+        self.gate.conceal(std::slice::from_ref(request), self.gate.rule(request).ok().as_ref())
+    }
+
+    /// The state may be saved, so a request that holds a secret stays in this process alone.
+    pub(super) fn keep_pending(&mut self, mut pending: Pending) {
+        let concealed = self.concealed(&pending.request);
+        let is_secret = self.gate.rule(&pending.request).is_ok_and(|ruling| ruling.is_secret());
+        let diff = pending.approval.diff.take().filter(|_| !is_secret);
+        pending.approval.diff = diff.map(|diff| self.gate.detector().mask(&diff).into_owned());
+        if concealed.is_masked() {
+            let mut stand_in = concealed.request(&pending.request).clone();
+            // A masked patch must never be applied.
+            if matches!(stand_in.action, Action::FilePatch { .. } | Action::ApplyPatch { .. }) {
+                stand_in.action = Action::ApplyPatch { patch: String::new() };
+            }
+            let request = std::mem::replace(&mut pending.request, stand_in);
+            let facts = self.facts(&request, Look::Again);
+            pending.original = Some(Original {
+                exact: request.exact(&self.gate.context_of(&request)),
+                keys: facts.map(|facts| self.approval_keys(&request, &facts)).unwrap_or_default(),
+            });
+            self.unsaved = Some((pending.approval.id, request));
+        }
+        self.state.pending = Some(pending);
     }
 
     /// Looks at the request again. If anything that the approval rested on has changed, it is void.
     pub(super) fn still_as_approved(&mut self, pending: &Pending) -> Result<Examined, Box<Reply>> {
-        let cause = match self.examine(&pending.request, Look::Again) {
-            Ok(examined) if examined.facts.files() == pending.files => return Ok(examined),
-            Err(Refusal::Denied(_, reason)) => reason,
+        let id = pending.approval.id;
+        let cause = match (self.examine(&pending.request, Look::Again), &pending.original) {
+            (Ok(examined), _) if examined.facts.files() == pending.files => return Ok(examined),
+            (Err(Refusal::Denied(_, reason)), _) => reason,
+            (Err(_), Some(Original { exact, .. })) => {
+                let subject = String::new();
+                self.state.add_denial(Denial { id, action: *exact, subject, is_overridden: true });
+                "it holds a secret, and so was not saved. Make that exact request again, and it will proceed once.".to_owned()
+            }
             _ => {
                 "a file that it writes changed while it was pending. Read the file, and ask again."
                     .to_owned()
             }
         };
-        let (id, reason) = (pending.approval.id, format!("the approval is void: {cause}"));
+        let reason = format!("the approval is void: {cause}");
         Err(Box::new(self.reject(id, EventKind::ApprovalVoided, Stop::ApprovalVoid, reason)))
     }
 
@@ -87,7 +131,7 @@ impl Session {
             );
         }
         self.state.events.add(EventKind::ApprovalRequested, Some(id), &[&reason]);
-        self.state.pending = Some(Pending { is_in_review: false, ..pending });
+        self.keep_pending(Pending { is_in_review: false, ..pending });
         let reply = Reply::new(id, Status::ApprovalRequired, reason, Some(Stop::ApprovalRequired));
         Reply { approval_kind: Some(approval_kind), diff, ..reply }
     }

@@ -2,13 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
-
 use super::{Action, ApprovalKind, Command, Grant, Request, Session, digest::Digest};
 use crate::{
     Access, Context, Decision, Effect, SegmentKind, Tool, Verdict,
     decide::Touch,
-    gate::{MAX_FILES, Part, Ruling},
+    gate::{Concealed, MAX_FILES, Part, Ruling},
     network, path,
 };
 
@@ -64,8 +62,8 @@ pub(super) struct Facts {
     pub shows: Option<PathBuf>,
     /// The tool that it belongs to instead.
     pub route: Option<Action>,
-    /// The verdicts as JSON, if Guardian may need them.
-    pub verdicts: Vec<Value>,
+    /// Some of it may not be stored.
+    pub is_masked: bool,
     /// On a second look: what a rule would have to allow, if one can.
     pub grant: Option<Grant>,
 }
@@ -85,7 +83,7 @@ impl Facts {
             targets: Vec::new(),
             shows: None,
             route: None,
-            verdicts: Vec::new(),
+            is_masked: false,
             grant: None,
         }
     }
@@ -105,7 +103,27 @@ fn real_path(verdict: &Verdict<'_>) -> Option<PathBuf> {
 impl Session {
     /// The error says what is wrong with the request.
     pub(super) fn facts(&self, request: &Request, look: Look) -> Result<Facts, String> {
-        let ruling = self.gate.rule(request).map_err(|error| error.to_string())?;
+        self.facts_and_concealed(request, look).1
+    }
+
+    pub(super) fn facts_and_concealed(
+        &self,
+        request: &Request,
+        look: Look,
+    ) -> (Concealed, Result<Facts, String>) {
+        let ruling = self.gate.rule(request).map_err(|error| error.to_string());
+        let concealed = self.gate.conceal(std::slice::from_ref(request), ruling.as_ref().ok());
+        let facts = ruling.and_then(|ruling| self.facts_of(request, &ruling, &concealed, look));
+        (concealed, facts)
+    }
+
+    fn facts_of(
+        &self,
+        request: &Request,
+        ruling: &Ruling<'_>,
+        concealed: &Concealed,
+        look: Look,
+    ) -> Result<Facts, String> {
         let context = self.gate.context_of(request);
         let ruled =
             |kind, is_change| Facts { decision: ruling.decision(), ..Facts::new(kind, is_change) };
@@ -141,13 +159,11 @@ impl Session {
         };
         (facts.human_only, facts.is_secret) = (ruling.human_only(), ruling.is_secret());
         if facts.decision != Decision::Allow {
-            facts.reason = ruling.reason();
+            facts.reason = concealed.reason(ruling);
         }
-        let may_ask = facts.decision != Decision::Allow || facts.is_change || request.escalate;
-        match look {
-            Look::First if self.guardian.is_some() && may_ask => facts.verdicts = ruling.to_json(),
-            Look::First => {}
-            Look::Again => facts.grant = grant(&request.action, &ruling),
+        facts.is_masked = concealed.is_masked();
+        if look == Look::Again {
+            facts.grant = grant(&request.action, ruling);
         }
         if !self.config.layers.policy {
             let is_file = matches!(facts.kind, ApprovalKind::Edit | ApprovalKind::Read);

@@ -5,7 +5,7 @@ use super::{
     apply::{self, Outcome},
     facts::{Facts, Look, Target},
 };
-use crate::{Decision, explain::quoted, gate::patch::FileEdit, printable};
+use crate::{Decision, explain::quoted, gate::Concealed, gate::patch::FileEdit, printable};
 
 /// Why a request goes no further.
 #[derive(Debug)]
@@ -29,12 +29,30 @@ impl Session {
     }
 
     pub(super) fn examine(&self, request: &Request, look: Look) -> Result<Examined, Refusal> {
+        self.examine_and_conceal(request, look).1
+    }
+
+    pub(super) fn examine_and_conceal(
+        &self,
+        request: &Request,
+        look: Look,
+    ) -> (Concealed, Result<Examined, Refusal>) {
+        let (concealed, facts) = self.facts_and_concealed(request, look);
+        (concealed, self.apply_layers(request, facts, look))
+    }
+
+    fn apply_layers(
+        &self,
+        request: &Request,
+        facts: Result<Facts, String>,
+        look: Look,
+    ) -> Result<Examined, Refusal> {
         let (layers, context) = (self.config.layers, self.gate.context_of(request));
         if self.is_planning() && request.action.is_file_edit() {
             return Err(in_plan_mode(""));
         }
         let edits = request.action.edits().map_err(|error| Refusal::Failed(error.to_string()))?;
-        let mut facts = self.facts(request, look).map_err(Refusal::Failed)?;
+        let mut facts = facts.map_err(Refusal::Failed)?;
         if self.is_planning() && facts.is_change {
             return Err(in_plan_mode(&facts.reason));
         }

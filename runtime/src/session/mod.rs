@@ -38,6 +38,7 @@ mod shared;
 mod state;
 mod store;
 mod timeline;
+mod transcribe;
 
 use std::{
     collections::HashMap,
@@ -70,6 +71,9 @@ pub struct Session {
     config: Config,
     guardian: Option<Guardian>,
     state: State,
+    /// The pending request as it was made, if the state holds only a masked one.
+    unsaved: Option<(RequestId, Request)>,
+    learned: transcribe::Learned,
     /// What each state file held when this session last read or wrote it.
     seen: HashMap<PathBuf, digest::Digest>,
 }
@@ -105,6 +109,8 @@ impl Session {
             guardian: guardian.map_err(|error| Error::Config(error.to_string()))?,
             config,
             state,
+            unsaved: None,
+            learned: Default::default(),
             seen: HashMap::new(),
         };
         session.config.protected.clone().iter().try_for_each(|path| session.protect(path))?;
@@ -132,8 +138,8 @@ impl Session {
 
     /// Records what the user said, which starts a turn.
     pub fn user_message(&mut self, text: &str) {
-        self.state.events.add(EventKind::UserMessage, None, &[text]);
-        self.transcribe(Role::User, text);
+        let text = self.transcribe(Role::User, text);
+        self.state.events.add(EventKind::UserMessage, None, &[&text]);
         self.state.repairs.clear();
         self.state.breakers.start_turn();
         if let Some(pending) = &mut self.state.pending {
@@ -143,8 +149,8 @@ impl Session {
 
     /// Records what the model said.
     pub fn assistant_message(&mut self, text: &str) {
-        self.state.events.add(EventKind::AssistantMessage, None, &[text]);
-        self.transcribe(Role::Assistant, text);
+        let text = self.transcribe(Role::Assistant, text);
+        self.state.events.add(EventKind::AssistantMessage, None, &[&text]);
     }
 
     /// Enters plan mode. An approval that was pending belongs to the last task, and is cancelled.

@@ -26,13 +26,23 @@ impl Session {
     /// As [`Session::request`], but hands out the review instead of waiting for it.
     pub fn start(&mut self, request: &Request) -> Step {
         let id = self.next_id();
-        let detail = [request.action.tool(), ": ", &request.action.subject()];
-        self.state.events.add(EventKind::ToolRequested, Some(id), &detail);
-        let examined = self.examine(request, Look::First);
-        let may_show = examined.as_ref().is_ok_and(|examined| !examined.facts.is_secret);
+        let (concealed, examined) = self.examine_and_conceal(request, Look::First);
+        let shown = concealed.request(request);
+        let subject = shown.action.subject();
+        let is_command = matches!(shown.action, Action::Shell { .. } | Action::RunTest { .. });
+        let subject = if is_command {
+            subject
+        } else {
+            self.gate.detector().mask(&subject).into_owned().into()
+        };
+        self.state.events.add(
+            EventKind::ToolRequested,
+            Some(id),
+            &[request.action.tool(), ": ", &subject],
+        );
         let step = examined.and_then(|examined| self.admit(id, request, examined));
         // After the review has its copy of the transcript, since it is shown the action anyway.
-        self.transcribe_call(request, may_show);
+        self.transcribe_call(shown);
         step.unwrap_or_else(|refusal| Step::Done(Box::new(self.refuse(id, request, refusal))))
     }
 
@@ -70,7 +80,7 @@ impl Session {
                 let approval = Approval { id, approval_kind, reason, diff };
                 let (request, files) = (request.clone(), facts.files());
                 return Ok(self.seek_approval(
-                    Pending { approval, request, files, is_in_review: false },
+                    Pending { approval, request, files, is_in_review: false, original: None },
                     facts,
                 ));
             }
@@ -101,7 +111,8 @@ impl Session {
                 }
             }
         };
-        self.state.events.add(event, Some(id), &[&reason]);
+        // A patch's error may quote the file.
+        self.state.events.add(event, Some(id), &[&self.gate.detector().mask(&reason)]);
         Reply { retry_as, ..Reply::new(id, status, reason, stop) }
     }
 
@@ -123,8 +134,11 @@ impl Session {
     /// Reports what happened when the host ran a request.
     pub fn result(&mut self, id: RequestId, ok: bool, output: &str) -> Result<(), Error> {
         let running = self.state.stop_running(id).ok_or(Error::NotRunning(id))?;
-        let output = if running.is_secret { WITHHELD } else { output };
-        self.transcribe(Role::ToolResult, output);
+        if running.is_secret {
+            self.learn(output);
+        }
+        let output =
+            &*self.transcribe(Role::ToolResult, if running.is_secret { WITHHELD } else { output });
         let state = &mut self.state;
         for (path, expected) in running.shows.into_iter().filter(|_| ok) {
             let content = Digest::of_file(path.as_ref());

@@ -69,12 +69,12 @@ impl Session {
         }
         let (approval, request) = (pending.approval.clone(), &pending.request);
         let transcript = self.state.transcript.clone();
-        let case =
-            Case::new(&self.gate, request, facts.verdicts.clone(), &approval.reason, transcript);
+        let mut case = Case::new(&self.gate, request, &approval.reason, transcript);
+        case.known = self.learned.known.clone();
         self.state.events.add(EventKind::GuardianReview, Some(approval.id), &[]).status =
             Some(ReviewStatus::InProgress);
         pending.is_in_review = true;
-        self.state.pending = Some(pending);
+        self.keep_pending(pending);
         Step::Review(Box::new(Review { approval, guardian, case }))
     }
 
@@ -130,7 +130,11 @@ impl Session {
         trips: bool,
     ) -> Reply {
         let (id, action) = (approval.id, request.exact(&self.gate.context_of(request)));
-        let subject = format!("{} {}", request.action.tool(), quoted(&request.action.subject()));
+        let subject = format!(
+            "{} {}",
+            request.action.tool(),
+            quoted(&self.concealed(request).request(request).action.subject())
+        );
         self.state.add_denial(Denial { id, action, subject, is_overridden: false });
 
         self.state.events.add(EventKind::ToolDenied, Some(id), &[&reason]);
@@ -165,28 +169,5 @@ impl Session {
             .find(|(_, denial)| denial.action == request.exact(&self.gate.context_of(request)));
         let position = found.map(|(position, _)| position);
         position.and_then(|position| self.state.denials.remove(position)).is_some()
-    }
-
-    pub(super) fn transcribe(&mut self, role: Role, text: &str) {
-        if let Some(guardian) = &self.guardian {
-            self.state.transcript.add(role, text, &guardian.config().budgets);
-        }
-    }
-
-    /// Without `may_show`, a file's content is left out.
-    pub(super) fn transcribe_call(&mut self, request: &Request, may_show: bool) {
-        if self.guardian.is_some() {
-            self.transcribe(Role::ToolCall, &request.for_transcript(may_show));
-        }
-    }
-}
-
-impl Request {
-    /// The request as a transcript's entry. Without `may_show`, a file's content is left out.
-    pub fn for_transcript(&self, may_show: bool) -> String {
-        match serde_json::to_string(self) {
-            Ok(json) if may_show || !self.action.is_file_edit() => json,
-            _ => format!("{} {}", self.action.tool(), self.action.subject()),
-        }
     }
 }

@@ -49,6 +49,17 @@ pub(super) struct Pending {
     pub files: Digest,
     /// Guardian's answer would still count.
     pub is_in_review: bool,
+    /// Present if `request` is a masked one, and only stands in for what was asked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub original: Option<Original>,
+}
+
+/// What is kept of a request that holds a secret.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Original {
+    pub exact: Digest,
+    /// What an approval for the session remembers.
+    pub keys: Vec<Digest>,
 }
 
 /// A request that was told to proceed.

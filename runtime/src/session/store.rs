@@ -89,7 +89,11 @@ impl Session {
 
     fn take(&mut self, path: &Path, bytes: &[u8]) -> Result<(), Error> {
         let unusable = |cause: String| Error::State(path.to_owned(), cause);
-        let damaged = |error| unusable(format!("it is no saved session, or is damaged: {error}"));
+        let damaged = |error| {
+            unusable(format!(
+                "it is no saved session, or is damaged ({error}); move it away to start afresh"
+            ))
+        };
         let state = match serde_json::from_slice::<Saved<State>>(bytes) {
             Ok(Saved { format: STATE_FORMAT, session }) => session,
             other => {

@@ -35,6 +35,12 @@ record! {
         lists: Id<PathRoots>,
         /// From a variable's name to the set of values for which it is harmless.
         harmless_values: Id<State>,
+        /// The sets of `secrets(names, plain_names, tokens, after, placeholders)`.
+        secret_names: Id<State>,
+        plain_names: Id<State>,
+        tokens: Id<State>,
+        secret_phrases: Id<State>,
+        placeholders: Id<State>,
     }
 }
 

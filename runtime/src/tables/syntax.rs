@@ -70,6 +70,9 @@ bits! {
         CLOSED = 16,
         /// It prints only the names of files, unless an option `PRINTS`.
         PRINTS_NAMES = 17,
+        /// Its text arguments end up in what it prints or writes.
+        ECHOES = 18,
+        SECRET_INPUT = 19,
     }
 }
 
@@ -147,10 +150,16 @@ named! {
         /// A file or folder of which only names are shown.
         List = "list",
         ListTree = "list-tree",
+        /// Text that is a password or a token.
+        Secret = "secret",
     }
 }
 
 impl Role {
+    pub fn is_text(self) -> bool {
+        matches!(self, Self::Text | Self::Secret)
+    }
+
     pub fn is_read(self) -> bool {
         matches!(self, Self::Read | Self::ReadTree | Self::Attachment | Self::Revision | Self::Url)
     }
@@ -169,7 +178,7 @@ impl Role {
 
     /// Whether it bears on what is launched, or on where or how that runs.
     pub fn is_about_launching(self) -> bool {
-        !matches!(self, Self::Undeclared | Self::Text) && !self.is_file()
+        self != Self::Undeclared && !self.is_text() && !self.is_file()
     }
 
     /// Whether it matters even to a policy that restricts no reading.
@@ -253,6 +262,10 @@ bits! {
         APPENDS = 19,
         /// Makes the program print more than the names of files.
         PRINTS = 20,
+        /// Its value is a secret, whatever its role.
+        SECRET = 21,
+        /// Makes the program read a secret from its standard input.
+        SECRET_INPUT = 22,
     }
 }
 

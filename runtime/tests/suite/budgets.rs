@@ -45,7 +45,7 @@ fn budgets_hold_on_any_text() {
             roles.push(role);
         }
         // Redaction may make a text longer.
-        let rendered = transcript.render(&budgets, |text| text.replace("word", "a longer word"));
+        let rendered = transcript.render(&budgets, |_, text| text.replace("word", "a longer word"));
         assert!(!rendered.contains("<|") && !rendered.contains("[INST]"), "{seed}");
         let (mut spent, mut others, mut users, mut count) = ([0, 0], 0, Vec::new(), 0);
         for line in rendered.split_terminator('\n') {
@@ -73,7 +73,7 @@ fn budgets_hold_on_any_text() {
 fn a_long_entry_keeps_both_ends_and_says_what_is_cut() {
     let (mut transcript, budgets) = (Transcript::default(), Budgets::default());
     transcript.add(Role::User, &format!("start {}end", "middle ".repeat(10_000)), &budgets);
-    let rendered = transcript.render(&budgets, str::to_owned);
+    let rendered = transcript.render(&budgets, |_, text| text.to_owned());
     assert!(
         rendered.contains("start") && rendered.contains("end") && rendered.contains(" tokens cut")
     );

@@ -16,6 +16,7 @@ use super::write_json;
 use crate::{
     args,
     config::settings::{anchor_guardian, read_toml},
+    json,
     lines::Lines,
     policy,
 };
@@ -54,7 +55,7 @@ fn read(lines: &mut Lines<impl io::BufRead>) -> io::Result<Option<anyhow::Result
             line.trim_ascii_start().starts_with(b"{"),
             r#"expected UTF-8 JSON such as {{"op": "timeline"}}"#
         );
-        Ok(serde_json::from_slice(line)?)
+        Ok(json::parse(line)?)
     };
     Ok(lines
         .next()?
@@ -84,7 +85,8 @@ impl<'a> Server<'a> {
         let policies = Policies::new(args, context.workspace());
         let in_force = policies.load()?;
         config.protected.extend(in_force.protected);
-        let session = Session::new(in_force.stack, context, config)?;
+        let session =
+            Session::new(in_force.stack, context.with_private(in_force.private)?, config)?;
         Ok(Self { session: Shared::new(session, args.state.clone())?, policies })
     }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Dialect, call, items, refused, text, tool_choice, unfinished, usage};
+use super::{Dialect, call, items, refused, text, unfinished, usage};
 use crate::guardian::{Assessment, Config, Conversation, Fault, Turn};
 
 pub(super) const DIALECT: Dialect = Dialect { path: "/chat/completions", request, reply };
@@ -18,14 +18,13 @@ fn request(config: &Config, conversation: &Conversation) -> Value {
             |(call, result)| json!({ "role": "tool", "tool_call_id": call.id, "content": result }),
         ));
     }
-    let format = json!({ "name": "assessment", "strict": true, "schema": Assessment::schema() });
     let mut request = json!({
         "model": config.model,
         "messages": messages,
         "max_completion_tokens": config.max_output_tokens,
-        "response_format": { "type": "json_schema", "json_schema": format },
     });
-    if conversation.has_tool {
+    // One or the other: vLLM calls no tool while a format is set, and Ollama ignores `tool_choice`.
+    if conversation.may_call {
         let function = json!({
             "name": Conversation::TOOL,
             "description": Conversation::TOOL_PURPOSE,
@@ -33,7 +32,10 @@ fn request(config: &Config, conversation: &Conversation) -> Value {
             "strict": true,
         });
         request["tools"] = json!([{ "type": "function", "function": function }]);
-        request["tool_choice"] = tool_choice(conversation).into();
+    } else {
+        let format =
+            json!({ "name": "assessment", "strict": true, "schema": Assessment::schema() });
+        request["response_format"] = json!({ "type": "json_schema", "json_schema": format });
     }
     request
 }
@@ -47,6 +49,12 @@ fn reply(reply: Value) -> Result<Turn, Fault> {
         return Err(unfinished(end));
     }
     let calls = items(&message["tool_calls"]);
+    // A reasoning model goes on from its reasoning, under whichever name its server gave that.
+    let fields = ["content", "tool_calls", "reasoning", "reasoning_content", "reasoning_details"];
+    let mut replay = json!({ "role": "assistant", "content": null });
+    for field in fields.into_iter().filter(|&field| !message[field].is_null()) {
+        replay[field] = message[field].clone();
+    }
     Ok(Turn {
         text: text(&message["content"]).to_owned(),
         calls: calls
@@ -54,7 +62,7 @@ fn reply(reply: Value) -> Result<Turn, Fault> {
                 call(&item["id"], &item["function"]["name"], &item["function"]["arguments"])
             })
             .collect(),
-        replay: json!({ "role": "assistant", "content": message["content"], "tool_calls": message["tool_calls"] }),
+        replay,
         usage: usage(&reply["usage"]["prompt_tokens"], &reply["usage"]["completion_tokens"]),
     })
 }

@@ -1,17 +1,19 @@
 //! The HTTP back ends.
 
 mod anthropic;
+mod body;
 mod chat;
+mod errors;
 mod responses;
 
-use std::{
-    net::IpAddr,
-    sync::Arc,
-    time::{Duration, SystemTime},
-};
+use std::{net::IpAddr, sync::Arc, time::Duration};
 
 use serde_json::Value;
-use ureq::{Agent, Proxy, http::Uri, tls::TlsConfig};
+use ureq::{
+    Agent, Proxy,
+    http::Uri,
+    tls::{Certificate, RootCerts, TlsConfig},
+};
 
 use super::{Api, Call, Config, ConfigError, Conversation, Fault, Model, Turn, Usage};
 
@@ -70,8 +72,15 @@ impl Client {
             .map_err(|_| wrong("`proxy` is no URL"))?;
         #[allow(deprecated, reason = "the other provider adds minutes to each build")]
         let crypto = Arc::new(rustls::crypto::ring::default_provider());
+        let uses_tls = uri.scheme_str() == Some("https") || config.proxy.is_some();
+        let roots = RootCerts::from(uses_tls.then(authorities).unwrap_or_default());
         let agent = Agent::config_builder()
-            .tls_config(TlsConfig::builder().unversioned_rustls_crypto_provider(crypto).build())
+            .tls_config(
+                TlsConfig::builder()
+                    .unversioned_rustls_crypto_provider(crypto)
+                    .root_certs(roots)
+                    .build(),
+            )
             .proxy(proxy)
             .max_redirects(0)
             .http_status_as_error(false)
@@ -98,7 +107,9 @@ impl Model for Client {
             Some(key) => request.header("authorization", format!("Bearer {key}")),
             None => request,
         };
-        let body = (self.dialect.request)(&self.config, conversation).to_string();
+        let mut body = (self.dialect.request)(&self.config, conversation);
+        body::merge(&mut body, &self.config.extra_body);
+        let body = serde_json::to_string(&body::InOrder::of(&body)).unwrap_or_default();
         let mut response =
             request.config().timeout_global(Some(timeout)).build().send(body).map_err(broken)?;
         let body = response
@@ -108,36 +119,18 @@ impl Model for Client {
             .read_to_vec()
             .map_err(broken)?;
         let (status, json) = (response.status().as_u16(), serde_json::from_slice::<Value>(&body));
-        if status == 200 {
-            return (self.dialect.reply)(json.map_err(|error| malformed(&error.to_string()))?);
+        match errors::fault(status, response.headers(), json.as_ref().unwrap_or(&Value::Null)) {
+            Some(fault) => Err(fault),
+            None => (self.dialect.reply)(json.map_err(|error| malformed(&error.to_string()))?),
         }
-        let error = json.map_or(Value::Null, |json| json["error"].clone());
-        let cause = match error["message"].as_str().or(error.as_str()) {
-            _ if (300..400).contains(&status) => {
-                format!("HTTP {status}: redirects are not followed")
-            }
-            Some(message) => format!("HTTP {status}: {message}"),
-            None => format!("HTTP {status}"),
-        };
-        let is_out_of_quota =
-            [&error["code"], &error["type"]].iter().any(|field| *field == "insufficient_quota");
-        if is_out_of_quota || !matches!(status, 408 | 429 | 500..) {
-            return Err(Fault::Lasting(cause));
-        }
-        let wait = response
-            .headers()
-            .get("retry-after")
-            .and_then(|value| retry_after(value.to_str().ok()?));
-        Err(Fault::Passing(cause, wait.unwrap_or_default()))
     }
 }
 
-/// The header holds seconds or a date.
-fn retry_after(value: &str) -> Option<Duration> {
-    match value.trim().parse() {
-        Ok(seconds @ 0.0..) => Some(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)),
-        _ => httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).ok(),
-    }
+/// The system's authorities, or those that `SSL_CERT_FILE` and `SSL_CERT_DIR` name, and Mozilla's.
+fn authorities() -> Vec<Certificate<'static>> {
+    let own = rustls_native_certs::load_native_certs().certs;
+    let all = own.iter().chain(webpki_root_certs::TLS_SERVER_ROOT_CERTS);
+    all.map(|der| Certificate::from_der(der).to_owned()).collect()
 }
 
 fn broken(error: ureq::Error) -> Fault {

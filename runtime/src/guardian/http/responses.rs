@@ -41,9 +41,8 @@ fn request(config: &Config, conversation: &Conversation) -> Value {
 
 fn reply(reply: Value) -> Result<Turn, Fault> {
     if reply["status"] != "completed" {
-        let causes = [&reply["incomplete_details"]["reason"], &reply["error"]["message"]];
         return Err(unfinished(
-            causes.into_iter().find(|cause| cause.is_string()).unwrap_or(&reply["status"]),
+            reply.pointer("/incomplete_details/reason").unwrap_or(&reply["status"]),
         ));
     }
     let of_type =

@@ -1,0 +1,284 @@
+//! Secrets in text of any kind: tokens, and the values that follow a secret's name.
+
+use std::ops::Range;
+
+use super::{Detector, formats};
+
+pub(super) const MAX_NAME_LEN: usize = 128;
+const MAX_HASH_LEN: usize = 128;
+const MIN_TOKEN_LEN: usize = 8;
+
+/// What ends a value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Syntax {
+    /// Prose, settings or output: a setting's value runs to the end of its line.
+    Plain,
+    /// A script: a value is one word of the shell's.
+    Shell,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Found {
+    pub range: Range<usize>,
+    /// It only looks random, as a hash does too.
+    pub is_guess: bool,
+}
+
+fn is_in_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'+' | b'.')
+}
+
+fn is_quote(byte: u8) -> bool {
+    matches!(byte, b'"' | b'\'')
+}
+
+fn skip(text: &[u8], at: usize, is_skipped: impl Fn(u8) -> bool) -> usize {
+    at + text.iter().skip(at).take_while(|&&byte| is_skipped(byte)).count()
+}
+
+fn skip_blanks(text: &[u8], at: usize) -> usize {
+    skip(text, at, |byte| matches!(byte, b' ' | b'\t'))
+}
+
+/// `--api-key` and `apiKey` as `API_KEY`.
+pub(super) fn as_variable(name: &[u8]) -> Vec<u8> {
+    let (mut usual, mut previous) = (Vec::with_capacity(name.len() + 4), 0u8);
+    for &byte in &name[skip(name, 0, |byte| matches!(byte, b'-' | b'+'))..] {
+        usual.extend((previous.is_ascii_lowercase() && byte.is_ascii_uppercase()).then_some(b'_'));
+        usual.push(if matches!(byte, b'-' | b'.') { b'_' } else { byte.to_ascii_uppercase() });
+        previous = byte;
+    }
+    usual
+}
+
+impl Detector<'_> {
+    pub(super) fn find(self, text: &[u8], syntax: Syntax) -> Vec<Found> {
+        let certain = |range| Found { range, is_guess: false };
+        let mut found = Vec::from_iter(formats::key_bodies(text).map(certain));
+        formats::random_runs(text, |range| {
+            found.push(Found { is_guess: range.len() <= MAX_HASH_LEN, range })
+        });
+        let (mut at, mut previous) = (0, 0..0);
+        while at < text.len() {
+            let start = skip(text, at, |byte| !is_in_word(byte));
+            let mut word = start..skip(text, start, is_in_word);
+            // In JSON or a format string, a line starts after `\n`.
+            if text[..start].ends_with(b"\\") && matches!(text.get(start), Some(b'n' | b'r' | b't'))
+            {
+                word.start += 1;
+            }
+            found.extend(self.token_in(text, word.clone()).map(certain));
+            let value = self.value_after(text, previous, word.clone(), syntax);
+            at = value.as_ref().map_or(word.end, |value| value.end.max(word.end));
+            found.extend(value.filter(|value| !value.is_empty()).map(certain));
+            previous = word;
+        }
+        found
+    }
+
+    /// A token may follow a diff's `+`, or the last of a few dashes or dots.
+    fn token_in(self, text: &[u8], word: Range<usize>) -> Option<Range<usize>> {
+        let starts = word.start..word.end.saturating_sub(MIN_TOKEN_LEN - 1);
+        let starts = starts.filter(|&at| at == word.start || b"-+.".contains(&text[at - 1]));
+        let mut tokens = starts.take(4).map(|start| start..word.end);
+        tokens.find(|token| self.lists(|root| root.tokens, &text[token.clone()]))
+    }
+
+    fn value_after(
+        self,
+        text: &[u8],
+        previous: Range<usize>,
+        word: Range<usize>,
+        syntax: Syntax,
+    ) -> Option<Range<usize>> {
+        let (name, before) = (&text[word.clone()], &text[..word.start]);
+        if let Some(rest) = text[word.end..].strip_prefix(b"://") {
+            let (start, found) = (word.end + 3, formats::url_password(rest)?);
+            let is_variable = rest[found.start..].starts_with(b"$");
+            return (!is_variable).then_some(start + found.start..start + found.end);
+        }
+        // A key may be quoted, and that quote escaped or in brackets.
+        let closed = skip(text, word.end, |byte| is_quote(byte) || matches!(byte, b'\\' | b']'));
+        let next = skip_blanks(text, closed);
+        let is_apart = closed == word.end && next > closed;
+        let is_secret = || self.names_secret(name);
+        match text[next..] {
+            [b'=', b'=', ..] | [b':', b':', ..] => None,
+            [b':', b'-' | b'=', ..] if before.ends_with(b"${") => {
+                is_secret().then(|| next + 2..skip(text, next + 2, |byte| !b"}$\n".contains(&byte)))
+            }
+            [b'=', b'>', ..] | [b':', b'=', ..] if is_secret() => {
+                quoted(text, skip_blanks(text, next + 2))
+            }
+            [b'=', ..] if is_secret() => {
+                let is_spaced = syntax == Syntax::Plain || next > closed;
+                let start = if is_spaced { skip_blanks(text, next + 1) } else { next + 1 };
+                let line =
+                    before.iter().rev().take(MAX_NAME_LEN).find(|byte| !b" \t".contains(byte));
+                let is_setting =
+                    syntax == Syntax::Plain && line.is_none_or(|it| b"\n:".contains(it));
+                value(text, start, if is_setting { ends_line } else { ends_word })
+            }
+            // Not a search's `tokens.py:12:`, nor a rule's place.
+            [b':', after, ..] if !before.ends_with(b"/") && !after.is_ascii_digit() => {
+                let is_file = name.contains(&b'.') && after != b' ' && closed == word.end;
+                if is_file || !is_secret() {
+                    return None;
+                }
+                let start = skip_blanks(text, next + 1);
+                let scheme = skip(text, start, |byte| byte.is_ascii_alphabetic());
+                let has_scheme =
+                    text.get(scheme) == Some(&b' ') && self.is_placeholder(&text[start..scheme]);
+                value(text, if has_scheme { scheme + 1 } else { start }, ends_line)
+            }
+            [b'(', ..] if next == word.end => quoted(text, next + 1).filter(|_| is_secret()),
+            [first, ..] if is_apart && first != b'-' => {
+                let is_file = name.contains(&b'.') || before.ends_with(b"/");
+                let is_announced = self.announces(text, previous, word.clone())
+                    || name == b"password" && formats::is_in_netrc(before)
+                    || (name.starts_with(b"--") || is_quote(first) || first == b'\\')
+                        && !is_file
+                        && is_secret();
+                is_announced.then(|| value(text, next, ends_word)).flatten()
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether the word, alone or with the one before it, says that a secret is next.
+    fn announces(self, text: &[u8], previous: Range<usize>, word: Range<usize>) -> bool {
+        let mut phrase = [0; 32];
+        let is_pair = previous.end + 1 == word.start;
+        [word.start].into_iter().chain(is_pair.then_some(previous.start)).any(|start| {
+            phrase.get_mut(..word.end - start).is_some_and(|phrase| {
+                phrase.copy_from_slice(&text[start..word.end]);
+                phrase.make_ascii_lowercase();
+                self.lists(|root| root.secret_phrases, phrase)
+            })
+        })
+    }
+}
+
+fn ends_word(byte: u8) -> bool {
+    byte.is_ascii_whitespace() || b";&|<>()`".contains(&byte)
+}
+
+fn ends_line(byte: u8) -> bool {
+    matches!(byte, b'\r' | b'\n')
+}
+
+/// The inside of the string that opens at `at`.
+fn quoted(text: &[u8], at: usize) -> Option<Range<usize>> {
+    let opening = skip(text, at, |byte| byte == b'\\' || byte == b'$').min(at + 3);
+    let quote = *text.get(opening).filter(|&&byte| is_quote(byte))?;
+    let (start, is_nested) = (opening + 1, text[at..opening].contains(&b'\\'));
+    if quote == b'"' && is_expansion(&text[start..]) {
+        return None;
+    }
+    let mut end = start;
+    loop {
+        end += match text[end..] {
+            [b'\\', next, ..] if next == quote && is_nested => break,
+            // The shell's way to put a quote inside quotes.
+            [b'\'', b'\\', b'\'', b'\'', ..] if quote == b'\'' => 4,
+            [b'\\', _, ..] if quote == b'"' || opening > at => 2,
+            [first, second, ..] if first == quote && second == quote && end > start => 2,
+            [first, ..] if first != quote => 1,
+            [_, ..] => break,
+            [] => return Some(start..skip(text, start, |byte| !ends_line(byte))),
+        };
+    }
+    Some(start..end)
+}
+
+/// A variable's name gives nothing away.
+fn is_expansion(value: &[u8]) -> bool {
+    matches!(value, [b'$', b'{' | b'(' | b'_' | b'A'..=b'Z' | b'a'..=b'z', ..] | [b'`', ..] | [b'{', b'{', ..])
+}
+
+/// The value that starts at `start`, quoted or up to where `ends` says.
+fn value(text: &[u8], start: usize, ends: fn(u8) -> bool) -> Option<Range<usize>> {
+    let rest = text.get(start..)?;
+    if matches!(rest, [b'"' | b'\'', ..] | [b'\\' | b'$', b'"' | b'\'', ..]) {
+        let inside = quoted(text, start)?;
+        // More of the same word may follow the closing quote.
+        let goes_on = text.get(inside.end + 1).is_some_and(u8::is_ascii_alphanumeric);
+        return Some(if goes_on {
+            inside.start..bare_end(text, inside.end + 1, ends_word)
+        } else {
+            inside
+        });
+    }
+    let name = skip(rest, 0, |byte| byte.is_ascii_alphabetic() || matches!(byte, b'_' | b'.'));
+    let is_code = match rest[name..] {
+        [b'(', b')' | b'"' | b'\'', ..] | [b'[', b'"' | b'\'', ..] | [b'{' | b'[', b'\n', ..] => {
+            true
+        }
+        [b'(', ..] => rest[..name].contains(&b'.'),
+        _ => is_expansion(rest),
+    };
+    (!is_code).then(|| start..bare_end(text, start, ends))
+}
+
+fn bare_end(text: &[u8], mut at: usize, ends: fn(u8) -> bool) -> usize {
+    loop {
+        at += match text[at..] {
+            [b'\\', b'n' | b'r' | b'"', ..] | [b'$', b'(', ..] => return at,
+            [b'\\', _, ..] => 2,
+            // This closes the string that the whole setting is in.
+            [first]
+            | [first, b' ' | b'\r' | b'\n' | b',' | b';' | b')' | b'}' | b']' | b'>' | b'|', ..]
+                if is_quote(first) =>
+            {
+                return at;
+            }
+            [first, ..] if !ends(first) => 1,
+            _ => return at,
+        };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Detector;
+
+    #[test]
+    fn credentials_are_masked() {
+        for (text, expected) in [
+            ("run API_TOKEN=abc make", "run API_TOKEN=% make"),
+            (".env:SMTP_PW=a b;c\nnext", ".env:SMTP_PW=%\nnext"),
+            ("export DB_PASSWORD='a b c'; ls", "export DB_PASSWORD='%'; ls"),
+            ("-H 'Authorization: Token abc' x", "-H 'Authorization: Token %' x"),
+            ("postgres://me:p@ss@db/app", "postgres://me:%@db/app"),
+            ("login --password abc --verbose", "login --password % --verbose"),
+            (r#"{"apiKey": "a\"b", "c": 1}"#, r#"{"apiKey": "%", "c": 1}"#),
+            (r#""{\"secret\": \"abc\"}""#, r#""{\"secret\": \"%\"}""#),
+            (r#""a\nghp_0123456789abcdefghij""#, r#""a\n%""#),
+            ("echo Zm9vYmFyQmF6MTIzNDU2Nzg5MA", "echo %"),
+            ("ALTER USER a IDENTIFIED BY 'it''s';", "ALTER USER a IDENTIFIED BY '%';"),
+            ("machine a login b password c", "machine a login b password %"),
+            (
+                "-----BEGIN RSA PRIVATE KEY-----\nab\ncd\n-----END",
+                "-----BEGIN RSA PRIVATE KEY-----\n%\n-----END",
+            ),
+            ("… ab/c\ncd==\n-----END PRIVATE KEY-----", "… %\n-----END PRIVATE KEY-----"),
+        ] {
+            assert_eq!(Detector::default().mask(text), expected.replace('%', "MASKED"));
+        }
+    }
+
+    #[test]
+    fn ordinary_text_stays_as_it_is() {
+        for text in [
+            "git push -u origin main",
+            "`id -u root`: no rule at std/secrets:7. This may",
+            "grep -rn token src/AuthenticationServiceFactory.java",
+            "TOKEN=$GITHUB_TOKEN make test_some_rather_long_name_2024",
+            "tokens.py:12:token = read_token()",
+            "curl -H \"Authorization: Bearer $TOKEN\" --max-tokens 5 http://localhost:3000/@a/b",
+            "git clone ssh://git@example.com/é.git /Users/Dev/Documents/Project2/src/components",
+        ] {
+            assert_eq!(Detector::default().mask(text), text);
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! What a session keeps of the conversation, which is never a secret.
+
+use std::{borrow::Cow, time::Instant};
+
+use super::{Request, Session};
+use crate::{guardian::Role, secrets::Known};
+
+/// The workspace is scanned again only after this many times as long as the last scan took.
+const REST_PER_SCAN: u32 = 50;
+
+/// The secrets that this process has come across. Only Guardian's transcript needs them.
+#[derive(Debug, Default)]
+pub(super) struct Learned {
+    pub known: Known,
+    next_scan: Option<Instant>,
+}
+
+impl Session {
+    /// Adds `text` to Guardian's transcript, if there is one, and gives it without its secrets.
+    pub(super) fn transcribe<'t>(&mut self, role: Role, text: &'t str) -> Cow<'t, str> {
+        let detector = self.gate.detector();
+        let Some(guardian) = &self.guardian else { return detector.mask(text) };
+        let Learned { known, next_scan } = &mut self.learned;
+        let start = Instant::now();
+        if next_scan.is_none_or(|next| next <= start) {
+            known.scan(detector, &self.gate.context);
+            *next_scan = Some(start + start.elapsed() * REST_PER_SCAN);
+        }
+        let text = role.mask(text, known, detector);
+        self.state.transcript.add(role, &text, &guardian.config().budgets);
+        text.into()
+    }
+
+    /// `request` is masked already.
+    pub(super) fn transcribe_call(&mut self, request: &Request) {
+        if self.guardian.is_some() {
+            self.transcribe(Role::ToolCall, &serde_json::to_string(request).unwrap_or_default());
+        }
+    }
+
+    /// Keeps the agent from repeating output that is withheld.
+    pub(super) fn learn(&mut self, output: &str) {
+        if self.guardian.is_some() {
+            self.learned.known.learn(self.gate.detector(), output);
+        }
+    }
+}
