@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use execgate_hosts::{Call, transcript::Item};
+use execgate_hosts::{ToolCall, transcript::Item};
 use execgate_runtime::gate::Command;
 use serde_json::Value;
 
@@ -19,7 +19,7 @@ pub struct Entry {
 }
 
 fn command(tool: &str, input: &Value) -> Option<(Command, Option<PathBuf>)> {
-    let call = Call::parse(tool, input).ok()??;
+    let call = ToolCall::parse(tool, input).ok()??;
     Some((call.command()?.clone(), call.requests.first()?.cwd.clone()))
 }
 

@@ -2,8 +2,8 @@
 
 use execgate_runtime::{
     Context, Decision,
-    shared::{conditions_hold, fold, resolve_program},
-    tables::Accept,
+    build::reading::{conditions_hold, fold, resolve_program},
+    build::tables::Accept,
 };
 
 use crate::{

@@ -164,3 +164,12 @@ fn on_large_stack<T: Send>(
         })
     })
 }
+
+/// Compiles `sources` without the prelude, on the caller's stack and without running their examples.
+/// That is far faster, for fuzzing small policies. Such a policy sees through no launcher that the
+/// sources do not declare, so never guard with it.
+pub fn compile_without_prelude(sources: &[Source]) -> Result<Policy, Errors> {
+    let (rules, mut problems) = front::evaluate_alone(sources);
+    let built = automaton::build(&rules, &mut problems).filter(|_| problems.is_empty());
+    built.map(|built| built.policy).ok_or_else(|| Errors::new(&rules, problems))
+}

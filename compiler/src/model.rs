@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt, ops::Range, sync::Arc};
 
 use execgate_runtime::{
     Access, Decision, Effect, Protocol, Tool,
-    tables::{OptionTraits, Role, Runs, Style, SyntaxTraits},
+    build::tables::{OptionTraits, Role, Runs, Style, SyntaxTraits},
 };
 
 /// Everything that a set of files declares, the prelude included.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, bail, ensure};
 use serde_json::{Value, json};
 
-use crate::tools::{Call, field, text};
+use crate::tools::{ToolCall, field, text};
 
 /// When the hook is called.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,7 +53,7 @@ pub struct Event {
     /// The host's own permission mode.
     pub mode: Option<String>,
     /// `None` for a tool that no rule can be about, and for a call that failed.
-    pub call: Option<Call>,
+    pub call: Option<ToolCall>,
 }
 
 impl Event {
@@ -70,7 +70,7 @@ impl Event {
         if moment != Moment::Other && !has_failed {
             let input = field(payload, &["tool_input", "toolArgs", "toolInput"])
                 .context("`tool_input` is missing")?;
-            call = Call::parse(text(payload, &["tool_name", "toolName"])?, input)?;
+            call = ToolCall::parse(text(payload, &["tool_name", "toolName"])?, input)?;
         }
         let owned = |keys| text(payload, keys).ok().map(str::to_owned);
         Ok(Self {

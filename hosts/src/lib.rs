@@ -17,4 +17,4 @@ pub use event::{Answer, Event, Moment};
 pub use host::{
     Grants, Host, Installable, Layout, Limits, NativeRules, Obstacle, Permissions, Powers, Wishes,
 };
-pub use tools::Call;
+pub use tools::ToolCall;

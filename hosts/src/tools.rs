@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use execgate_runtime::{
     Protocol,
+    build::reading::normalize_host,
     gate::{Action, Command, Request},
-    shared::normalize_host,
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -22,7 +22,7 @@ const PLAIN_SHELL_FIELDS: &str = "command cmd description justification timeout 
 
 /// One call of a tool.
 #[derive(Debug)]
-pub struct Call {
+pub struct ToolCall {
     /// Most tools do one thing. A folder in one is relative to the session's.
     pub requests: Vec<Request>,
     /// The requests may not be all that it does, so they can restrict it but not earn a grant.
@@ -43,7 +43,7 @@ pub(crate) fn text<'a>(object: &'a Value, keys: &[&'static str]) -> Result<&'a s
     field(object, keys).and_then(Value::as_str).ok_or(Missing(keys[0]))
 }
 
-impl Call {
+impl ToolCall {
     /// `None` for a tool that no rule can be about. `input` may be JSON in a string.
     pub fn parse(tool: &str, input: &Value) -> anyhow::Result<Option<Self>> {
         let decoded = input.as_str().and_then(|json| serde_json::from_str::<Value>(json).ok());
@@ -86,17 +86,14 @@ impl Call {
     /// Adds a request for each further path that the host may take a file tool's path to mean.
     pub(crate) fn add_paths(
         &mut self,
-        spellings: impl Fn(&Action, &str) -> anyhow::Result<Vec<String>>,
+        meanings: impl Fn(&Action, &str) -> anyhow::Result<Vec<String>>,
     ) -> anyhow::Result<()> {
         ensure!(self.requests.len() <= 1000, "the call names over the limit of 1,000 files");
         for mut request in self.requests.clone() {
             let Some(given) = path_of(&mut request.action).cloned() else { continue };
-            for spelling in
-                spellings(&request.action, &given)?.into_iter().filter(|it| *it != given)
+            for meaning in meanings(&request.action, &given)?.into_iter().filter(|it| *it != given)
             {
-                path_of(&mut request.action)
-                    .into_iter()
-                    .for_each(|path| path.clone_from(&spelling));
+                path_of(&mut request.action).into_iter().for_each(|path| path.clone_from(&meaning));
                 if !self.requests.contains(&request) {
                     self.requests.push(request.clone());
                 }

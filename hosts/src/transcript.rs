@@ -16,7 +16,7 @@ pub enum Item {
     User(String),
     /// The agent's words.
     Assistant(String),
-    /// The agent calls a tool. [`Call::parse`](crate::Call::parse) tells what that does.
+    /// The agent calls a tool. [`ToolCall::parse`](crate::ToolCall::parse) tells what that does.
     Call { id: String, tool: String, input: Value },
     /// The output of the call with this id.
     Result { id: String, output: String },

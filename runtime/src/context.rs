@@ -3,10 +3,16 @@
 use std::{
     fmt,
     path::{Path, PathBuf},
-    sync::OnceLock,
+    sync::{Arc, OnceLock},
+    time::SystemTime,
 };
 
-use crate::{Access, Shell, path, symlinks, word::Span};
+use crate::{
+    Access, Shell,
+    disk::{self, Clock, Disk, System},
+    path::{self, AbsolutePath},
+    step::Folder,
+};
 
 /// The folders that give paths in a command their meaning.
 #[derive(Clone, Debug)]
@@ -14,16 +20,19 @@ pub struct Context {
     pub(crate) anchors: Anchors,
     /// The same with links resolved, from when that was first needed.
     real_anchors: OnceLock<Anchors>,
-    pub(crate) cwd: Vec<u8>,
+    pub(crate) cwd: AbsolutePath,
     pub(crate) follows_symlinks: bool,
     pub(crate) follows_read_links: bool,
     pub(crate) shell: Shell,
+    /// `None` for this machine's.
+    disk: Option<Arc<dyn Disk>>,
+    clock: Option<Arc<dyn Clock>>,
     /// What no command may write.
-    protected: Vec<Vec<u8>>,
+    protected: Vec<AbsolutePath>,
     /// The same, both as named and with links resolved, from when that was first needed.
-    real_protected: OnceLock<Vec<Vec<u8>>>,
+    real_protected: OnceLock<Vec<AbsolutePath>>,
     /// What only a person may let a command read.
-    pub(crate) private: Vec<Vec<u8>>,
+    pub(crate) private: Vec<AbsolutePath>,
     /// Every `.git` is protected too, and an agent cannot approve its own calls.
     pub(crate) is_guarded: bool,
     /// A verdict lists the routes of commands, and the files with this access or a greater one.
@@ -33,10 +42,10 @@ pub struct Context {
 /// What path rules are anchored at, as normalised absolute paths.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Anchors {
-    pub workspace: Vec<u8>,
+    pub workspace: AbsolutePath,
     /// Further folders that count as the workspace.
-    pub roots: Vec<Vec<u8>>,
-    pub home: Option<Vec<u8>>,
+    pub roots: Vec<AbsolutePath>,
+    pub home: Option<AbsolutePath>,
 }
 
 impl Anchors {
@@ -53,19 +62,19 @@ impl Anchors {
     #[inline]
     pub fn in_workspace(&self, path: &[u8]) -> bool {
         let holds =
-            |root: &Vec<u8>| path::within(path, root).is_some() && self.can_be_workspace(root);
+            |root: &AbsolutePath| path::within(path, root).is_some() && self.can_be_workspace(root);
         holds(&self.workspace) || self.roots.iter().any(holds)
     }
 
-    /// Whether the folders, which are spans of `text`, are known and all inside the workspace.
-    pub fn all_in_workspace(&self, folders: &[Span], text: &[u8]) -> bool {
-        !folders.is_empty() && folders.iter().all(|folder| self.in_workspace(folder.of(text)))
+    /// Whether the folders, whose paths are in `text`, are known and all inside the workspace.
+    pub fn all_in_workspace(&self, folders: Option<&[Folder]>, text: &[u8]) -> bool {
+        folders.is_some_and(|all| all.iter().all(|folder| self.in_workspace(folder.of(text))))
     }
 
     /// Where the folders lead through symbolic links.
-    fn resolved(&self) -> Self {
+    fn resolved(&self, disk: &dyn Disk) -> Self {
         let resolve =
-            |folder: &Vec<u8>| symlinks::resolve(folder).unwrap_or_else(|| folder.clone());
+            |folder: &AbsolutePath| disk::resolve(disk, folder).unwrap_or_else(|| folder.clone());
         Self {
             workspace: resolve(&self.workspace),
             roots: self.roots.iter().map(resolve).collect(),
@@ -86,14 +95,9 @@ impl fmt::Display for RelativePath {
 
 impl std::error::Error for RelativePath {}
 
-fn absolute(folder: &Path) -> Result<Vec<u8>, RelativePath> {
-    let bytes = folder.as_os_str().as_encoded_bytes();
-    if !path::is_absolute(bytes) {
-        return Err(RelativePath(folder.to_owned()));
-    }
-    let mut normalised = Vec::new();
-    path::push(&mut normalised, bytes);
-    Ok(normalised)
+fn absolute(folder: &Path) -> Result<AbsolutePath, RelativePath> {
+    AbsolutePath::new(folder.as_os_str().as_encoded_bytes())
+        .ok_or_else(|| RelativePath(folder.to_owned()))
 }
 
 impl Context {
@@ -112,6 +116,8 @@ impl Context {
             private: Vec::new(),
             is_guarded: false,
             shell: Shell::Bash,
+            disk: None,
+            clock: None,
             traces: None,
         })
     }
@@ -163,6 +169,33 @@ impl Context {
         self
     }
 
+    /// Sets the file system that commands will run on. The default is this machine's.
+    pub fn with_disk(mut self, disk: Arc<dyn Disk>) -> Self {
+        (self.real_anchors, self.real_protected) = Default::default();
+        Self { disk: Some(disk), ..self }
+    }
+
+    /// Sets the clock. The default is this machine's.
+    pub fn with_clock(self, clock: Arc<dyn Clock>) -> Self {
+        Self { clock: Some(clock), ..self }
+    }
+
+    /// The file system that commands will run on.
+    pub fn disk(&self) -> &dyn Disk {
+        self.disk.as_deref().unwrap_or(&System)
+    }
+
+    /// The time by its clock.
+    pub fn now(&self) -> SystemTime {
+        self.clock.as_deref().unwrap_or(&System).now()
+    }
+
+    /// Where the absolute `path` leads.
+    #[cfg(feature = "session")]
+    pub(crate) fn real_path(&self, path: &Path) -> Option<PathBuf> {
+        Some(disk::resolve(self.disk(), path.as_os_str().as_encoded_bytes())?.to_native())
+    }
+
     /// The shell that runs scripts.
     pub fn shell(&self) -> Shell {
         self.shell
@@ -173,12 +206,11 @@ impl Context {
     }
 
     /// Finding where these lead costs more than a decision, and most commands write nothing.
-    pub(crate) fn protected_paths(&self) -> &[Vec<u8>] {
+    pub(crate) fn protected_paths(&self) -> &[AbsolutePath] {
         self.real_protected.get_or_init(|| {
-            let real = self
-                .protected
-                .iter()
-                .filter_map(|path| symlinks::resolve(path).filter(|resolved| resolved != path));
+            let real = self.protected.iter().filter_map(|path| {
+                disk::resolve(self.disk(), path).filter(|resolved| resolved != path)
+            });
             real.chain(self.protected.iter().cloned()).collect()
         })
     }
@@ -190,16 +222,16 @@ impl Context {
     }
 
     pub(crate) fn real_anchors(&self) -> &Anchors {
-        self.real_anchors.get_or_init(|| self.anchors.resolved())
+        self.real_anchors.get_or_init(|| self.anchors.resolved(self.disk()))
     }
 
     /// Where `file` leads from the normalised `folder`. The way to the workspace is known already.
-    pub(crate) fn resolve(&self, folder: &[u8], file: &[u8]) -> Option<Vec<u8>> {
+    pub(crate) fn resolve(&self, folder: &[u8], file: &[u8]) -> Option<AbsolutePath> {
         let (named, real) = (&self.anchors.workspace, &self.real_anchors().workspace);
         let (start, file) = if path::is_absolute(file) { (file, &[][..]) } else { (folder, file) };
         match path::within(start, named) {
-            Some(rest) => symlinks::resolve_from(real.clone(), [rest, file]),
-            None => symlinks::resolve_from(Vec::new(), [start, file]),
+            Some(rest) => disk::resolve_from(self.disk(), real.clone(), [rest, file]),
+            None => disk::resolve_from(self.disk(), AbsolutePath::default(), [start, file]),
         }
     }
 

@@ -28,21 +28,25 @@
 mod aliases;
 mod artifact;
 mod bits;
+pub mod build;
 mod context;
 mod decide;
 mod decision;
+pub mod disk;
 mod explain;
 #[cfg(feature = "files")]
-#[doc(hidden)]
 pub mod files;
+mod follow;
 #[cfg(feature = "session")]
 pub mod gate;
 #[cfg(feature = "session")]
 pub mod guardian;
 #[cfg(feature = "session")]
 mod json;
+mod judge;
 mod lookup;
-mod matcher;
+mod step;
+
 mod network;
 mod path;
 mod policy;
@@ -51,37 +55,21 @@ mod queries;
 pub mod secrets;
 #[cfg(feature = "session")]
 pub mod session;
-mod shell;
-mod symlinks;
-#[doc(hidden)]
-pub mod tables;
+
+mod tables;
 mod verdict;
 mod word;
 
 pub use artifact::{FORMAT, Header, KeyError, KeyId, LoadError, PublicKey, Trust};
 pub use context::{Context, RelativePath};
-pub use decide::{Exemption, SegmentKind};
 pub use decision::{Access, Decision, Effect, Protocol, Shell, Tool};
 pub use explain::printable;
+pub use judge::matcher::Shortfall;
 pub use lookup::{Lookup, Match};
-pub use matcher::Shortfall;
 pub use policy::{Policy, Profile, Rule, Stack};
-pub use shell::{Flaw, MAX_DEPTH, MAX_SCRIPT_LEN};
-pub use verdict::{Bearing, Finding, Segment, Verdict};
+pub use step::{Exemption, Flaw, MAX_DEPTH, MAX_SCRIPT_LEN, SegmentKind};
 
-/// What the compiler and the binary must do exactly as the runtime does. May change in any release.
-#[doc(hidden)]
-pub mod shared {
-    pub use crate::{
-        aliases::{fold, plain_name, plain_path},
-        explain::{is_hidden, quoted},
-        lookup::{conditions_hold, resolve_program},
-        matcher::undashed,
-        network::normalize_host,
-        path::normalize as normalize_path,
-        shell::plain_commands,
-    };
-}
+pub use verdict::{Bearing, Finding, Segment, Verdict};
 
 #[cfg(all(doctest, feature = "session"))]
 #[doc = include_str!("../../docs/embedding.md")]

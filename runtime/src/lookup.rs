@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::{
     Context, Decision, Policy, Rule,
     aliases::fold,
-    matcher::{Buffers, Matcher, Place},
+    judge::matcher::{Buffers, Matcher, Surroundings},
     path,
     tables::{Accept, Id, Key, State, Tables},
     word::{Span, Value, Word},
@@ -21,8 +21,8 @@ pub fn resolve_program(program: &str, context: &Context) -> String {
         resolved.clone_from(home);
         rest = tail.trim_start_matches('/');
     }
-    path::push(&mut resolved, rest.as_bytes());
-    String::from_utf8_lossy(path::spelled(&resolved)).into_owned()
+    resolved.push(rest.as_bytes());
+    String::from_utf8_lossy(path::shown(&resolved)).into_owned()
 }
 
 /// The rules whose patterns are a prefix of an argv.
@@ -133,7 +133,7 @@ impl<'a, S: AsRef<str>> Lookup<'a, S> {
             let folded: Vec<String> = words.iter().map(|word| fold(word)).collect();
             walk(tables, tables.root.folded, folded.iter().map(String::as_str), |state, len, _| {
                 for accept in tables.iter(state.accepts) {
-                    let spelling = tables.text(tables.get(accept.conditions).spelling);
+                    let spelling = tables.text(tables.get(accept.conditions).written_name);
                     if self
                         .resolved
                         .as_ref()
@@ -215,7 +215,6 @@ fn walk<'w>(
 }
 
 /// Whether the conditions of a rule hold for `words`, whose first `len` its pattern matched.
-#[doc(hidden)]
 pub fn conditions_hold(tables: &Tables, accept: Accept, words: &[&str], len: usize) -> bool {
     let text = words.concat().into_bytes();
     let spans = words.iter().scan(0, |end, word| {
@@ -228,7 +227,7 @@ pub fn conditions_hold(tables: &Tables, accept: Accept, words: &[&str], len: usi
         layer: 0,
         text: &text,
         words: &spans.collect::<Vec<_>>(),
-        place: Place::default(),
+        surroundings: Surroundings::default(),
         buffers: &mut Buffers::default(),
         hits: &mut Vec::new(),
     };

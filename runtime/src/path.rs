@@ -7,9 +7,51 @@ use std::{
 
 use crate::word::Word;
 
+/// An absolute path without `.`, `..` or repeated slashes. The root is the empty string, so that
+/// every component has a slash before it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct AbsolutePath(Vec<u8>);
+
+impl AbsolutePath {
+    /// `None` if `path` is relative.
+    pub fn new(path: &[u8]) -> Option<Self> {
+        is_absolute(path).then(|| Self::default().join(path))
+    }
+
+    /// Becomes `path` as seen from the normalised `folder`, in the memory that it has.
+    #[inline]
+    pub fn set(&mut self, folder: &[u8], path: &[u8]) {
+        self.0.clear();
+        self.0.extend_from_slice(if is_absolute(path) { &[] } else { folder });
+        self.push(path);
+    }
+
+    #[inline]
+    pub fn push(&mut self, path: &[u8]) {
+        push(&mut self.0, path);
+    }
+
+    pub fn join(mut self, path: &[u8]) -> Self {
+        self.push(path);
+        self
+    }
+
+    pub fn to_native(&self) -> PathBuf {
+        to_native(self)
+    }
+}
+
+impl std::ops::Deref for AbsolutePath {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
 /// Appends `path` to the normalised absolute path in `out`, resolving `.`,
-/// `..` and repeated slashes. The root is the empty string, so that every
-/// component has a slash before it.
+/// `..` and repeated slashes.
 pub(crate) fn push(out: &mut Vec<u8>, path: &[u8]) {
     if is_absolute(path) {
         out.clear();
@@ -88,17 +130,17 @@ pub(crate) fn within_any_case<'a>(path: &'a [u8], folder: &[u8]) -> Option<&'a [
 }
 
 /// A normalised absolute path as people write it: the root is `/`.
-pub(crate) fn spelled(path: &[u8]) -> &[u8] {
+pub(crate) fn shown(path: &[u8]) -> &[u8] {
     if path.is_empty() { b"/" } else { path }
 }
 
 /// A normalised absolute path, for the file system.
 pub(crate) fn as_native(path: &[u8]) -> Cow<'_, Path> {
     #[cfg(unix)]
-    return Path::new(<std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(spelled(path)))
+    return Path::new(<std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(shown(path)))
         .into();
     #[cfg(not(unix))]
-    return PathBuf::from(&*String::from_utf8_lossy(spelled(path))).into();
+    return PathBuf::from(&*String::from_utf8_lossy(shown(path))).into();
 }
 
 pub(crate) fn to_native(path: &[u8]) -> PathBuf {

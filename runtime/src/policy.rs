@@ -77,7 +77,7 @@ impl Policy {
         (0..all.len).map(move |position| self.rule(all.at(position)))
     }
 
-    #[doc(hidden)]
+    /// Its tables, for [analysing](crate::build) it.
     pub fn tables(&self) -> &Tables {
         &self.tables
     }

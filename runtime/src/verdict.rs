@@ -4,8 +4,12 @@ use std::{borrow::Cow, fmt, ops::Range};
 
 use crate::{
     Decision, Effect, Exemption, Policy, Rule, SegmentKind, Shortfall,
-    decide::{Intrusion, Lease, Memory, Outcome, SegmentRecord},
-    matcher::{Hit, HitKind},
+    decide::{Memory, Outcome},
+    judge::{
+        Intrusion, SegmentRecord,
+        matcher::{Hit, HitKind},
+    },
+    step::SourceId,
     tables::RuleTraits,
     word::Value,
 };
@@ -41,34 +45,33 @@ pub struct Finding<'p> {
 
 /// The decision for a script, with every segment that went into it.
 pub struct Verdict<'p> {
-    pub(crate) layers: &'p [Policy],
-    pub(crate) memory: Lease,
-    pub(crate) source_len: usize,
-    pub(crate) decision: Decision,
+    layers: &'p [Policy],
+    outcome: Outcome,
 }
 
 impl<'p> Verdict<'p> {
     #[inline]
     pub(crate) fn new(layers: &'p [Policy], outcome: Outcome) -> Self {
-        let Outcome { memory, source_len, decision } = outcome;
-        Self { layers, memory, source_len, decision }
+        Self { layers, outcome }
     }
 
     /// The strictest decision of any segment; `Unmatched` if there is no segment.
     #[inline]
     pub fn decision(&self) -> Decision {
-        self.decision
+        self.outcome.decision
     }
 
     /// Whether this is a prompt that only a person may answer.
     pub fn human_only(&self) -> bool {
-        self.decision == Decision::Prompt && self.segments().any(|segment| segment.human_only())
+        self.outcome.decision == Decision::Prompt
+            && self.segments().any(|segment| segment.human_only())
     }
 
     /// Whether the output may hold secrets: something guarded is read, or only a person may answer.
     pub fn may_expose_secrets(&self) -> bool {
         let guards = |hit: &Hit| self.layers[hit.layer as usize].rule(hit.rule).guards_secrets();
-        self.decision.restricts() && (self.human_only() || self.memory.hits.iter().any(guards))
+        self.outcome.decision.restricts()
+            && (self.human_only() || self.outcome.record.hits.iter().any(guards))
     }
 
     /// The greatest effect of any segment.
@@ -78,19 +81,43 @@ impl<'p> Verdict<'p> {
 
     /// The text that spans refer to: the script, or the argv joined with spaces.
     pub fn source(&self) -> Cow<'_, str> {
-        String::from_utf8_lossy(&self.memory.tree.text[..self.source_len])
+        String::from_utf8_lossy(self.outcome.sheet.source(SourceId::SCRIPT))
     }
 
     /// The segments, in the order that the shell would reach them.
     pub fn segments(&self) -> impl ExactSizeIterator<Item = Segment<'_, 'p>> + Clone {
-        let (layers, memory) = (self.layers, &*self.memory);
-        memory.segments.iter().map(move |record| Segment { layers, memory, record })
+        let (layers, memory) = (self.layers, &*self.outcome);
+        memory.record.segments.iter().map(move |record| Segment { layers, memory, record })
+    }
+}
+
+/// What the gate, sessions and masking need beyond the public view.
+#[cfg(feature = "session")]
+impl Verdict<'_> {
+    /// The files that it touches, as far as its context traces them.
+    pub(crate) fn touches(&self) -> &[crate::judge::Touch] {
+        &self.outcome.record.touches
+    }
+
+    /// The commands that tool rules are about.
+    pub(crate) fn routes(&self) -> &[crate::judge::Route] {
+        &self.outcome.record.routes
+    }
+
+    /// Whether it runs a program that its folder configures: at all, and away from the workspace's top.
+    pub(crate) fn runs_configured_program(&self) -> (bool, bool) {
+        (self.outcome.record.configured_here, self.outcome.record.configured_elsewhere)
+    }
+
+    /// The script as it was read.
+    pub(crate) fn sheet(&self) -> &crate::step::Sheet {
+        &self.outcome.sheet
     }
 }
 
 impl fmt::Debug for Verdict<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ", self.decision)?;
+        write!(f, "{} ", self.outcome.decision)?;
         f.debug_list().entries(self.segments()).finish()
     }
 }
@@ -112,7 +139,7 @@ impl<'v, 'p> Segment<'v, 'p> {
     /// Its bytes in [`Verdict::source`]. Code that was unquoted or put together
     /// before it ran has the span of the command that runs it.
     pub fn span(&self) -> Range<usize> {
-        self.record.source.range()
+        self.record.location.span.range()
     }
 
     /// The decision for this segment alone.
@@ -127,22 +154,22 @@ impl<'v, 'p> Segment<'v, 'p> {
 
     /// Whether it writes, or may write, what its [`Context`](crate::Context) protects.
     pub fn writes_protected(&self) -> bool {
-        self.record.intrusion == Some(Intrusion::Write)
+        self.record.has_intrusion(Intrusion::Write)
     }
 
     /// Whether it may read what its [`Context`](crate::Context) keeps private.
     pub fn reads_private(&self) -> bool {
-        self.record.intrusion == Some(Intrusion::Read)
+        self.record.has_intrusion(Intrusion::Read)
     }
 
     /// Whether it runs a command of execgate's that only the user may, such as `approve`.
     pub fn approves_itself(&self) -> bool {
-        self.record.intrusion == Some(Intrusion::SelfApproval)
+        self.record.has_intrusion(Intrusion::SelfApproval)
     }
 
     /// Whether it changes the content of a file, as far as its words and its allows tell.
     pub fn edits(&self) -> bool {
-        let hits = self.record.hits.of(&self.memory.hits).iter();
+        let hits = self.record.hits.of(&self.memory.record.hits).iter();
         let hits = hits.filter(|hit| !matches!(hit.kind, HitKind::Missed(_)));
         let rules =
             hits.filter_map(|hit| Some(self.layers.get(hit.layer as usize)?.rule(hit.rule)));
@@ -163,17 +190,23 @@ impl<'v, 'p> Segment<'v, 'p> {
 
     /// The command's words, the file, or the variable's name, with `…` for what is unknown.
     pub fn words(&self) -> impl ExactSizeIterator<Item = String> + use<'v, 'p> {
-        self.texts(self.record.words.of(&self.memory.words))
+        self.texts(self.record.words.of(&self.memory.sheet.words))
+    }
+
+    /// The same words, on the verdict's sheet.
+    #[cfg(feature = "session")]
+    pub(crate) fn values(&self) -> &'v [Value] {
+        self.record.words.of(&self.memory.sheet.words)
     }
 
     /// Whether every word is fully known.
     pub fn is_literal(&self) -> bool {
-        self.record.words.of(&self.memory.words).iter().all(|word| word.is_literal())
+        self.record.words.of(&self.memory.sheet.words).iter().all(|word| word.is_literal())
     }
 
     /// The files that it is known to write, as absolute paths where the folder is known.
     pub fn files_written(&self) -> impl ExactSizeIterator<Item = String> + use<'v, 'p> {
-        self.texts(self.record.written.of(&self.memory.written))
+        self.texts(self.record.written.of(&self.memory.record.written))
     }
 
     /// The program that runs this segment, if it is not the script itself.
@@ -183,7 +216,7 @@ impl<'v, 'p> Segment<'v, 'p> {
 
     /// Every rule that bears on it, strictest first.
     pub fn findings(&self) -> Vec<Finding<'p>> {
-        let mut hits = self.record.hits.of(&self.memory.hits).to_vec();
+        let mut hits = self.record.hits.of(&self.memory.record.hits).to_vec();
         let rank = |hit: &Hit| match hit.kind {
             HitKind::Literal => 0,
             HitKind::Respelled | HitKind::Path => 1,
@@ -214,7 +247,7 @@ impl<'v, 'p> Segment<'v, 'p> {
     }
 
     fn text(&self, value: Value) -> String {
-        value.word(&self.memory.tree.text).display()
+        value.word(&self.memory.sheet.text).display()
     }
 
     fn texts(&self, values: &'v [Value]) -> impl ExactSizeIterator<Item = String> + use<'v, 'p> {

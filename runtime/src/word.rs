@@ -1,5 +1,7 @@
 //! Arguments after expansion, as far as they can be known without running anything.
 
+use std::{fmt, marker::PhantomData};
+
 use crate::bits::bits;
 
 /// Stands in a word's text for any run of bytes. No argument can hold a NUL.
@@ -7,17 +9,54 @@ pub const ANY: u8 = 0;
 /// Stands in a word's text for a number. No UTF-8 text holds this byte.
 pub const NUMBER: u8 = 0xff;
 
-/// A range of bytes in the text of a decision, or of positions in one of its lists.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Span {
+/// A range in one of a decision's lists of `T`. By default, of the bytes of its text.
+pub struct Span<T = u8> {
     pub start: u32,
     pub end: u32,
+    items: PhantomData<fn() -> T>,
 }
 
-impl Span {
+// Deriving these would ask the same of `T`.
+impl<T> Clone for Span<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Span<T> {}
+
+impl<T> Default for Span<T> {
+    fn default() -> Self {
+        Self::EMPTY
+    }
+}
+
+impl<T> PartialEq for Span<T> {
+    fn eq(&self, other: &Self) -> bool {
+        (self.start, self.end) == (other.start, other.end)
+    }
+}
+
+impl<T> Eq for Span<T> {}
+
+impl<T> fmt::Debug for Span<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.range().fmt(f)
+    }
+}
+
+impl<T> Span<T> {
+    pub const EMPTY: Self = Self::new(0, 0);
+
     #[inline]
-    pub fn new(start: usize, end: usize) -> Self {
-        Self { start: start as u32, end: end as u32 }
+    pub const fn new(start: usize, end: usize) -> Self {
+        Self { start: start as u32, end: end as u32, items: PhantomData }
+    }
+
+    /// The same, but from `start` on.
+    #[inline]
+    pub fn starting_at(self, start: u32) -> Self {
+        Self { start, ..self }
     }
 
     #[inline]
@@ -37,16 +76,16 @@ impl Span {
 
     #[inline]
     pub fn skip(self, count: usize) -> Self {
-        Self { start: self.start + count.min(self.len()) as u32, end: self.end }
+        Self { start: self.start + count.min(self.len()) as u32, ..self }
     }
 
     #[inline]
     pub fn take(self, count: usize) -> Self {
-        Self { start: self.start, end: self.start + count.min(self.len()) as u32 }
+        Self { end: self.start + count.min(self.len()) as u32, ..self }
     }
 
     #[inline]
-    pub fn of<T>(self, items: &[T]) -> &[T] {
+    pub fn of(self, items: &[T]) -> &[T] {
         items.get(self.range()).unwrap_or_default()
     }
 }

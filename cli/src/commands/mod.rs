@@ -46,7 +46,7 @@ fn write_escaped(out: &mut impl Write, json: &[u8]) -> io::Result<()> {
     if json.iter().fold(0, |highest, &byte| byte.max(highest)) <= b'~' {
         out.write_all(json)?;
     } else {
-        let is_raw = |c: char| c > '~' && execgate_runtime::shared::is_hidden(c);
+        let is_raw = |c: char| c > '~' && execgate_runtime::build::reading::is_hidden(c);
         for piece in String::from_utf8_lossy(json).split_inclusive(is_raw) {
             let kept = piece.strip_suffix(is_raw).unwrap_or(piece);
             out.write_all(kept.as_bytes())?;

@@ -7,6 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, bail, ensure};
+use etcetera::base_strategy::{BaseStrategy, Xdg};
 use execgate_hosts::agents::INSTALLABLE;
 pub use execgate_runtime::files::if_present;
 
@@ -25,17 +26,10 @@ pub struct Places {
     pub system: Vec<PathBuf>,
 }
 
-fn from_variable(name: &str) -> Option<PathBuf> {
-    env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute())
-}
-
 impl Places {
     pub fn find() -> anyhow::Result<Self> {
-        let home = env::home_dir().filter(|home| home.is_absolute());
-        let home = home.context("cannot find your home folder; set HOME")?;
-        let own = |variable, usual| {
-            from_variable(variable).unwrap_or_else(|| home.join(usual)).join("execgate")
-        };
+        let folders = Xdg::new().ok().filter(|folders| folders.home_dir().is_absolute());
+        let folders = folders.context("cannot find your home folder; set HOME")?;
         let named = env::var_os(SYSTEM_VARIABLE).filter(|path| !path.is_empty()).map(PathBuf::from);
         if let Some(folder) = &named {
             let is_usable = folder.is_absolute() && is_there(folder)? && folder.is_dir();
@@ -46,11 +40,11 @@ impl Places {
             );
         }
         Ok(Self {
-            config: own("XDG_CONFIG_HOME", ".config"),
-            state: own("XDG_STATE_HOME", ".local/state"),
-            cache: own("XDG_CACHE_HOME", ".cache"),
+            config: folders.config_dir().join("execgate"),
+            state: folders.state_dir().unwrap_or_else(|| folders.data_dir()).join("execgate"),
+            cache: folders.cache_dir().join("execgate"),
             system: ["/etc/execgate".into()].into_iter().chain(named).collect(),
-            home,
+            home: folders.home_dir().to_owned(),
         })
     }
 

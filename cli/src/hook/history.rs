@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::ensure;
 use execgate_hosts::{
-    Call,
+    ToolCall,
     transcript::{self, Item},
 };
 use execgate_runtime::{
@@ -111,7 +111,7 @@ impl<'a> Reader<'a> {
     }
 
     fn call(&mut self, id: String, tool: &str, input: &Value) {
-        let (mut requests, is_known) = match Call::parse(tool, input) {
+        let (mut requests, is_known) = match ToolCall::parse(tool, input) {
             Ok(Some(call)) => (call.requests, true),
             Ok(None) => (guessed_requests(input), false),
             Err(_) => return self.add(Role::ToolCall, format!("{tool} {WITHHELD}")),
@@ -124,7 +124,7 @@ impl<'a> Reader<'a> {
         let ruling = self.gate.rule_all(&requests).ok();
         let is_secret = ruling.as_ref().map_or(!requests.is_empty(), |ruling| ruling.is_secret());
         if let Some(ruling) = ruling.as_ref().filter(|_| is_secret) {
-            self.known.learn_files_of(self.gate.detector(), ruling);
+            self.known.learn_files_of(self.gate.detector(), self.gate.context().disk(), ruling);
             self.has_run_secret |= ruling.commands().next().is_some();
         }
         let concealed = self.gate.conceal(&requests, ruling.as_ref());

@@ -1,7 +1,7 @@
 //! A host's own deny and ask settings, as a further layer of rules that keeps back a grant.
 
 use execgate_compiler::convert::{claude_limits, is_about_commands_or_files};
-use execgate_hosts::{Call, Event, Host};
+use execgate_hosts::{Event, Host, ToolCall};
 use execgate_runtime::{
     Context, Decision, Policy,
     files::{Readers, write_atomically},
@@ -26,7 +26,7 @@ impl Held {
     pub fn of(
         host: &dyn Host,
         event: &Event,
-        call: &Call,
+        call: &ToolCall,
         context: &Context,
         places: &Places,
     ) -> anyhow::Result<Self> {

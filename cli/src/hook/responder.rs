@@ -5,7 +5,7 @@
 
 use std::{borrow::Cow, path::PathBuf};
 
-use execgate_hosts::{Answer, Call, Event, Grants, Host, Moment, Powers, Wishes};
+use execgate_hosts::{Answer, Event, Grants, Host, Moment, Powers, ToolCall, Wishes};
 use execgate_runtime::{
     Context, Decision, Effect,
     gate::{Action, Command, Concealed, Gate, Request, Ruling},
@@ -30,7 +30,7 @@ use crate::config::{
 pub struct Responder<'a> {
     pub host: &'a dyn Host,
     pub event: &'a Event,
-    pub call: &'a Call,
+    pub call: &'a ToolCall,
     pub places: &'a Places,
     pub settings: &'a Settings,
     pub gate: &'a Gate,
@@ -124,7 +124,7 @@ impl Responder<'_> {
             _ if self.call.is_partial => "the call may do more than execgate sees",
             _ if may_lift
                 && !hooks.lift_sandbox
-                && (!only_reads || self.may_use_another_repository(ruling)) =>
+                && (!only_reads || ruling.may_use_another_repository(self.gate.context())) =>
             {
                 "it might leave the host's sandbox"
             }
@@ -193,23 +193,6 @@ impl Responder<'_> {
         };
         Native::load(rules, self.places, &self.gate.context().workspace())
             .is_ok_and(|native| native.will_ask(self.event, script, self.kept.started()))
-    }
-
-    /// git runs what a repository's configuration names, and a sandboxed agent can make a
-    /// repository of its own anywhere but at the top of the workspace.
-    fn may_use_another_repository(&self, ruling: &Ruling<'_>) -> bool {
-        let words = Vec::from_iter(ruling.commands().flat_map(|command| command.words()));
-        let mut words = words.iter().map(|word| word.rsplit('/').next().unwrap_or(word));
-        let moves = |word: &str| {
-            matches!(word, "cd" | "pushd" | "-execdir" | "-okdir")
-                || word.starts_with("-C")
-                || word.starts_with("--ch")
-        };
-        let context = self.context();
-        words.clone().any(|word| matches!(word, "git" | "gh"))
-            && (context.cwd() != context.workspace()
-                || context.workspace().join("HEAD").exists()
-                || words.any(moves))
     }
 
     fn review(&self, ruling: &Ruling<'_>, may_answer: bool) -> Option<Opinion> {

@@ -62,11 +62,13 @@ impl Review<'_> {
             if std::mem::replace(&mut saved.turn, history.turn) != history.turn {
                 saved.breakers.start_turn();
             }
-            saved.breakers.skipped_review()
+            saved.breakers.skipped_review(self.gate.context().now())
         })?;
         let mut case = Case::new(self.gate, request, reason, history.transcript);
         (case.known, case.is_scanned) = (history.known, true);
         let report = skipped.unwrap_or_else(|| guardian.review(&case, &Cancel::default()));
-        update(self.state, |saved| saved.breakers.conclude(&report, config))
+        update(self.state, |saved| {
+            saved.breakers.conclude(&report, config, self.gate.context().now())
+        })
     }
 }

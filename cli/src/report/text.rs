@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use execgate_compiler::{Excerpt, printable};
-use execgate_runtime::{Bearing, Decision, Segment, SegmentKind, Verdict, shared::quoted};
+use execgate_runtime::{Bearing, Decision, Segment, SegmentKind, Verdict, build::reading::quoted};
 
 /// A longer script shows only the segments that decide it, and no more than this many.
 const MAX_SEGMENTS: usize = 40;

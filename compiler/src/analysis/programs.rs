@@ -1,15 +1,33 @@
 //! What the prelude says about a rule's words: whether they amount to any code at all.
 
-use execgate_runtime::tables::{OptionTraits, Role, SyntaxTraits};
+use execgate_runtime::{
+    Policy,
+    build::{
+        reading::{ReadArgument, read_arguments},
+        tables::{OptionSpec, OptionTraits, Role, SyntaxTraits},
+    },
+};
 
-use crate::{automaton::levels::Level, model::Rules};
+use crate::{
+    automaton::{self, levels::Level},
+    model::Rules,
+};
 
 /// The most words in a suggested rule.
 const MAX_SUGGESTION_LEN: usize = 5;
 
 /// The programs that a set of rules declares.
 #[derive(Debug)]
-pub struct Programs(Level);
+pub struct Programs {
+    root: Level,
+    /// The same as tables, so that options are read as in a decision. `None` if they do not compile.
+    policy: Option<Policy>,
+}
+
+/// Whether what follows the option is code.
+fn takes_code(spec: OptionSpec) -> bool {
+    spec.value == Role::Script || spec.traits.has(OptionTraits::CODE)
+}
 
 /// `python3.12` and `/usr/bin/python3.12` are `python`.
 fn unversioned(program: &str) -> &str {
@@ -25,14 +43,36 @@ fn is_subcommand_like(word: &str) -> bool {
 impl Programs {
     /// Those of `rules`, which include the prelude's.
     pub fn new(rules: &Rules) -> Self {
-        Self(Level::merge(rules, &mut Vec::new()))
+        let alone = Rules {
+            files: rules.files.clone(),
+            programs: rules.programs.clone(),
+            ..Rules::default()
+        };
+        let policy = automaton::build(&alone, &mut Vec::new()).map(|built| built.policy);
+        Self { root: Level::merge(rules, &mut Vec::new()), policy }
+    }
+
+    /// The name that `program` is declared under.
+    fn declared_name<'s>(&self, program: &'s str) -> &'s str {
+        let name = program.rsplit('/').next().unwrap_or(program);
+        if self.root.subcommand(name).is_some() { name } else { unversioned(name) }
+    }
+
+    /// The arguments after the subcommands that `words` start with.
+    fn arguments(&self, words: &[&str]) -> Vec<ReadArgument> {
+        let (Some(policy), [program, rest @ ..]) = (&self.policy, words) else { return Vec::new() };
+        let mut arguments =
+            read_arguments(policy, &[&[self.declared_name(program)], rest].concat());
+        let first = words.len() - self.descend(words).1.len();
+        arguments
+            .retain(|argument| !matches!(*argument, ReadArgument::Operand(word) if word < first));
+        arguments
     }
 
     /// The level that the leading words reach, and the words after them.
     fn descend<'w, 's>(&self, words: &'w [&'s str]) -> (Option<&Level>, &'w [&'s str]) {
         let Some((program, mut rest)) = words.split_first() else { return (None, words) };
-        let name = program.rsplit('/').next().unwrap_or(program);
-        let mut level = self.0.subcommand(name).or_else(|| self.0.subcommand(unversioned(name)));
+        let mut level = self.root.subcommand(self.declared_name(program));
         while let Some(below) = rest.first().and_then(|word| level?.subcommand(word)) {
             (level, rest) = (Some(below), &rest[1..]);
         }
@@ -41,37 +81,37 @@ impl Programs {
 
     /// Whether, after these words, further arguments can run any code.
     pub fn runs_any_code(&self, words: &[&str]) -> bool {
-        let (Some(level), mut rest) = self.descend(words) else { return false };
+        let (Some(level), _) = self.descend(words) else { return false };
         let mut own_operands = level.own_operands();
-        while let Some((&word, after)) = rest.split_first() {
-            let option = level.option(word);
-            if option.is_some_and(|option| option.traits.has(OptionTraits::INFORMS))
-                || matches!(word, "--version" | "--help")
-            {
-                return false;
-            }
-            if word.starts_with('-') || level.has(SyntaxTraits::ASSIGNMENTS) && word.contains('=') {
-                let takes_word = option.is_some_and(|option| {
-                    option.value != Role::Undeclared && !option.traits.has(OptionTraits::OPTIONAL)
-                });
-                let is_code = option.is_some_and(|option| {
-                    option.traits.has(OptionTraits::LAST) || option.value == Role::Script
-                }) || matches!(word, "-e" | "--eval" | "-p");
-                if takes_word && is_code && !after.is_empty() {
-                    // `python -m pip` is `pip`.
-                    return word == "-m" && self.runs_any_code(after);
+        for argument in self.arguments(words) {
+            match argument {
+                ReadArgument::Option { word, .. }
+                    if matches!(words[word], "--version" | "--help") =>
+                {
+                    return false;
                 }
-                rest = after.get(usize::from(takes_word)..).unwrap_or_default();
-            } else if own_operands > 0 {
-                (own_operands, rest) = (own_operands - 1, after);
-            } else if level.launches_command() {
-                return self.runs_any_code(rest);
-            } else {
+                ReadArgument::Option { spec: Some(spec), word, has_value } => {
+                    if spec.traits.has(OptionTraits::INFORMS) || has_value && takes_code(spec) {
+                        return false;
+                    } else if has_value && spec.traits.has(OptionTraits::MODULE) {
+                        return self.runs_any_code(&words[word + 1..]);
+                    }
+                }
+                ReadArgument::Option { .. } => {}
+                ReadArgument::Operand(word) if words[word] == "-" => {}
+                ReadArgument::Operand(word)
+                    if level.has(SyntaxTraits::ASSIGNMENTS) && words[word].contains('=') => {}
+                ReadArgument::Operand(_) if own_operands > 0 => own_operands -= 1,
+                ReadArgument::Operand(word) if level.launches_command() => {
+                    return self.runs_any_code(&words[word..]);
+                }
                 // `find .` still takes `-exec`; `python x.py` runs only that file.
-                return level.runs_code()
-                    && !level.is_launcher()
-                    && level.has_code_option()
-                    && !level.has(SyntaxTraits::HAS_SUBCOMMANDS);
+                ReadArgument::Operand(_) => {
+                    return level.runs_code()
+                        && !level.is_launcher()
+                        && level.has_code_option()
+                        && !level.has(SyntaxTraits::HAS_SUBCOMMANDS);
+                }
             }
         }
         level.runs_code() || level.is_launcher()
@@ -79,12 +119,9 @@ impl Programs {
 
     /// Whether the word after `words` is a script for a shell.
     pub(super) fn expects_script(&self, words: &[&str]) -> bool {
-        let (level, rest) = self.descend(words);
-        let is_inline = |word: &&str| {
-            word.eq_ignore_ascii_case("-command")
-                || word.starts_with('-') && !word.starts_with("--") && word.contains('c')
-        };
-        level.is_some_and(Level::is_shell) && rest.iter().any(is_inline)
+        let is_inline = |argument: &ReadArgument| matches!(argument, ReadArgument::Option { spec: Some(spec), .. } if spec.traits.has(OptionTraits::INLINE_SCRIPT));
+        self.descend(words).0.is_some_and(Level::is_shell)
+            && self.arguments(words).iter().any(is_inline)
     }
 
     /// Whether the word after `words` is a subcommand.
@@ -109,7 +146,7 @@ impl Programs {
             |len: usize| is_open && len == known || matches!(argv[len - 1], "run" | "exec");
         while len > 0 && len < argv.len() && is_subcommand_like(argv[len]) && wants_name(len) {
             // An unknown program with a known one after it is likely a launcher.
-            if level.is_none() && self.0.subcommand(argv[len]).is_some_and(Level::runs_code) {
+            if level.is_none() && self.root.subcommand(argv[len]).is_some_and(Level::runs_code) {
                 return None;
             }
             len += 1;
@@ -136,7 +173,13 @@ impl Programs {
                 && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:@+".contains(c))
         };
         let words = &argv[..len];
-        let is_inline = words.iter().any(|word| matches!(*word, "-" | "-c" | "-e" | "--eval"))
+        // An option that is not declared may take code too.
+        let may_take_code = |argument: &ReadArgument| matches!(argument, ReadArgument::Option { spec, .. } if spec.is_none_or(|spec| takes_code(spec) || spec.traits.has(OptionTraits::INLINE_SCRIPT)));
+        let has_inline_code =
+            |start: usize| self.arguments(&words[start..]).iter().any(may_take_code);
+        let is_inline = words.contains(&"-")
+            || (0..len)
+                .any(|start| self.descend(&words[start..]).0.is_some() && has_inline_code(start))
             || matches!(words.last(), Some(&("run" | "exec")));
         (len > 0 && len <= MAX_SUGGESTION_LEN && words.iter().all(is_plain) && !is_inline)
             .then(|| words.to_vec())

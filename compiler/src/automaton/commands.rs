@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use execgate_runtime::{
-    shared::fold,
-    tables::{Accept, Conditions, Id, OptionFilter, RuleRecord},
+    build::reading::fold,
+    build::tables::{Accept, Conditions, Id, OptionFilter, RuleRecord},
 };
 use rustc_hash::FxHashMap;
 
@@ -12,7 +12,7 @@ use super::{
     Builder,
     items::Draft,
     levels::Level,
-    programs::Place,
+    programs::WrittenLevel,
     trie::{Label, Sequence, Step},
 };
 use crate::model::{Choice, CommandRule, Word};
@@ -54,7 +54,8 @@ impl Builder<'_> {
         // Codex orders matches, and picks a path list, by how the first word was written.
         for (written, first) in rule.pattern[0].iter().filter_map(Word::literal).zip(&folded[0]) {
             steps[0] = self.step([first]);
-            let conditions = Conditions { spelling: self.text(written), ..Self::no_conditions() };
+            let conditions =
+                Conditions { written_name: self.text(written), ..Self::no_conditions() };
             tries.folded.push(Sequence::new(
                 steps.clone(),
                 Accept { rule: id, conditions: self.out.push(conditions) },
@@ -113,11 +114,11 @@ impl Builder<'_> {
 }
 
 /// Each level that the arguments after `pattern` may be read at, as far as its words tell.
-fn places<'p>(pattern: &[Choice], programs: &'p Level) -> Vec<Place<'p>> {
+fn places<'p>(pattern: &[Choice], programs: &'p Level) -> Vec<WrittenLevel<'p>> {
     let mut places = Vec::new();
-    let add = |places: &mut Vec<Place<'p>>, level| {
-        if !places.contains(&Place::of(level)) {
-            places.push(Place::of(level));
+    let add = |places: &mut Vec<WrittenLevel<'p>>, level| {
+        if !places.contains(&WrittenLevel::of(level)) {
+            places.push(WrittenLevel::of(level));
         }
     };
     let mut words = pattern.iter().skip_while(|choice| {

@@ -1,8 +1,8 @@
 //! Things to find among a command's arguments, and the index of restrictions by them.
 
 use execgate_runtime::{
-    shared::{normalize_path, plain_path},
-    tables::{
+    build::reading::{normalize_path, plain_path},
+    build::tables::{
         Accept, Branches, Id, Item, ItemTraits, List, OptionFilter, OptionForm, State, Style,
         Syntax,
     },
@@ -13,8 +13,8 @@ use super::{
     Builder,
     levels::Level,
     patterns::{few_words, split_value},
-    programs::Place,
-    trie::{Label, Sequence},
+    programs::WrittenLevel,
+    trie::{IndexKey, Label, Needs, Sequence},
 };
 use crate::model::Word;
 
@@ -57,7 +57,7 @@ impl Draft {
 
 impl Form {
     fn undashed(&self) -> &[u8] {
-        execgate_runtime::shared::undashed(&self.name)
+        execgate_runtime::build::reading::undashed(&self.name)
     }
 }
 
@@ -78,16 +78,6 @@ pub(super) enum Takes {
     Value,
 }
 
-/// What an index files a restriction under.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum IndexKey {
-    Option(Label),
-    Word(Label),
-}
-
-/// For each way of satisfying an item, the sets of keys, any one of which a command then has a key from.
-pub(super) type Needs = Vec<Vec<Vec<IndexKey>>>;
-
 pub(super) fn is_option(word: &str) -> bool {
     word.len() > 1 && word.starts_with('-')
 }
@@ -97,7 +87,7 @@ impl Builder<'_> {
     pub(super) fn draft<'w>(
         &mut self,
         words: impl IntoIterator<Item = &'w Word>,
-        places: &[Place<'_>],
+        places: &[WrittenLevel<'_>],
         has_options: bool,
     ) -> Draft {
         let mut draft = Draft::default();
@@ -115,7 +105,7 @@ impl Builder<'_> {
         draft
     }
 
-    fn add_option(&mut self, draft: &mut Draft, word: &str, places: &[Place<'_>]) {
+    fn add_option(&mut self, draft: &mut Draft, word: &str, places: &[WrittenLevel<'_>]) {
         // `-auto-approve` may be one option, or letters with a value: only the program knows.
         let is_ambiguous = !word.starts_with("--") && word.len() > 2;
         let mut forms = Vec::new();
@@ -131,7 +121,7 @@ impl Builder<'_> {
         draft.options.extend(forms);
     }
 
-    fn add_dashed(&mut self, draft: &mut Draft, word: &Word, places: &[Place<'_>]) {
+    fn add_dashed(&mut self, draft: &mut Draft, word: &Word, places: &[WrittenLevel<'_>]) {
         if let Some(words) = few_words(word).filter(|all| all.iter().all(|it| is_option(it))) {
             return words.iter().for_each(|word| self.add_option(draft, word, places));
         }
@@ -171,7 +161,7 @@ impl Builder<'_> {
     }
 
     /// Splits an option word into its name and attached value, and finds its last option's name.
-    pub(super) fn form(&mut self, word: &str, place: Place<'_>) -> (Form, Takes, String) {
+    pub(super) fn form(&mut self, word: &str, place: WrittenLevel<'_>) -> (Form, Takes, String) {
         let is_cluster = !word.starts_with("--") && place.style() != Style::Words;
         let (name, value, last) = if is_cluster {
             let takes_value = |letter: char| {

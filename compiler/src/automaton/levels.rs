@@ -5,7 +5,7 @@ use std::{
     rc::Rc,
 };
 
-use execgate_runtime::tables::{
+use execgate_runtime::build::tables::{
     Id, OptionFilter, OptionSpec, OptionTraits, Role, Runs, Style, Syntax, SyntaxTraits,
 };
 use rustc_hash::FxHashMap;
@@ -65,10 +65,6 @@ impl Level {
 
     pub fn has(&self, traits: SyntaxTraits) -> bool {
         self.traits.has(traits)
-    }
-
-    pub fn option(&self, name: &str) -> Option<&ProgramOption> {
-        self.option_named.get(name).map(|&index| &self.options[index])
     }
 
     pub fn own_operands(&self) -> u8 {

@@ -13,7 +13,7 @@ use std::{cell::Cell, collections::BTreeMap, rc::Rc};
 
 use execgate_runtime::{
     Access, Decision, Policy, Tool,
-    tables::{
+    build::tables::{
         Accept, Conditions, Dict, Entry, Host, Id, List, Pattern, Program, Record, Root,
         RuleRecord, RuleTraits, State, Syntax, TableWriter, Text,
     },

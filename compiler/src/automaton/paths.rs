@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use execgate_runtime::{
     Access,
-    shared::{fold, plain_path},
-    tables::{Accept, Conditions, Id, PathRoots},
+    build::reading::{fold, plain_path},
+    build::tables::{Accept, Conditions, Id, PathRoots},
 };
 
 use super::{

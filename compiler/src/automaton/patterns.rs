@@ -1,6 +1,6 @@
 //! `glob()` and `regex()` words, as DFAs with their fixed start and end beside them.
 
-use execgate_runtime::tables::{Automaton, Id, Pattern, PatternKind};
+use execgate_runtime::build::tables::{Automaton, Id, Pattern, PatternKind};
 use indexmap::IndexSet;
 use regex_automata::{
     Anchored, MatchKind,

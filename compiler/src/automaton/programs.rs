@@ -1,6 +1,6 @@
 //! Writing the tree of programs, and asking it what the runtime will see.
 
-use execgate_runtime::tables::{
+use execgate_runtime::build::tables::{
     Dict, Id, OptionFilter, OptionSpec, OptionTraits, Role, Runs, Style, Syntax, SyntaxTraits,
 };
 use rustc_hash::FxHashMap;
@@ -13,15 +13,15 @@ use crate::model::ProgramOption;
 
 /// A written level, or a program that nothing is known about.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Place<'p>(Option<&'p Level>);
+pub(super) struct WrittenLevel<'p>(Option<&'p Level>);
 
-impl PartialEq for Place<'_> {
+impl PartialEq for WrittenLevel<'_> {
     fn eq(&self, other: &Self) -> bool {
         self.0.map(std::ptr::from_ref) == other.0.map(std::ptr::from_ref)
     }
 }
 
-impl<'p> Place<'p> {
+impl<'p> WrittenLevel<'p> {
     pub fn of(level: Option<&'p Level>) -> Self {
         Self(level)
     }
@@ -107,9 +107,10 @@ impl Builder<'_> {
         parent: Option<&Level>,
         shared: &mut Shared<'p>,
     ) -> Id<Syntax> {
-        let style = level.style.unwrap_or(Place(parent).style());
-        let inherited =
-            Place(parent.filter(|parent| !parent.traits.has(SyntaxTraits::SEPARATE_OPTIONS)));
+        let style = level.style.unwrap_or(WrittenLevel(parent).style());
+        let inherited = WrittenLevel(
+            parent.filter(|parent| !parent.traits.has(SyntaxTraits::SEPARATE_OPTIONS)),
+        );
         let [first_operand, operands, last_operand] = level.operands.unwrap_or_default();
         let (runs, own_operands) = level.runs.unwrap_or_default();
         let (mut entries, mut visible) = (Vec::new(), FxHashMap::default());

@@ -6,15 +6,15 @@
 use std::rc::Rc;
 
 use execgate_runtime::{
-    shared::{normalize_path, plain_name, plain_path},
-    tables::{Accept, Id, ItemTraits, OptionFilter, OptionTraits, RuleRecord, SyntaxTraits},
+    build::reading::{normalize_path, plain_name, plain_path},
+    build::tables::{Accept, Id, ItemTraits, OptionFilter, OptionTraits, RuleRecord, SyntaxTraits},
 };
 
 use super::{
     Builder,
     items::{Draft, Takes, is_option},
     levels::Level,
-    programs::Place,
+    programs::WrittenLevel,
     trie::{Label, Sequence, Step},
 };
 use crate::model::{Choice, CommandRule, Word};
@@ -31,7 +31,7 @@ struct Reading<'p> {
 /// What the words so far mean for the next one.
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Position<'p> {
-    place: Place<'p>,
+    place: WrittenLevel<'p>,
     /// A subcommand can come next.
     is_open: bool,
     floats: bool,
@@ -102,7 +102,8 @@ impl Builder<'_> {
             };
             let normal = normalize_path(text);
             let (folder, name) = normal.rsplit_once('/').unwrap_or(("", &normal));
-            let place = Place::of(programs.subcommand(name).filter(|_| word.literal().is_some()));
+            let place =
+                WrittenLevel::of(programs.subcommand(name).filter(|_| word.literal().is_some()));
             if !text.contains('/') || word.literal().is_none() {
                 group(&mut groups, (place, false), self.label(word));
                 if let Some(plain) = word.literal().and_then(|name| plain_name(name.as_bytes())) {
@@ -122,16 +123,17 @@ impl Builder<'_> {
             }
         }
         let paths: Step = Rc::from([Label::Word(self.symbol("/"))]);
-        let reading = |((place, is_path), labels): ((Place<'p>, bool), Vec<Label>)| Reading {
-            steps: is_path.then(|| paths.clone()).into_iter().chain([labels.into()]).collect(),
-            items: Vec::new(),
-            program: place.level(),
-            position: Position {
-                place,
-                is_open: place.has(SyntaxTraits::HAS_SUBCOMMANDS),
-                ..Position::default()
-            },
-        };
+        let reading =
+            |((place, is_path), labels): ((WrittenLevel<'p>, bool), Vec<Label>)| Reading {
+                steps: is_path.then(|| paths.clone()).into_iter().chain([labels.into()]).collect(),
+                items: Vec::new(),
+                program: place.level(),
+                position: Position {
+                    place,
+                    is_open: place.has(SyntaxTraits::HAS_SUBCOMMANDS),
+                    ..Position::default()
+                },
+            };
         groups.into_iter().map(reading).collect()
     }
 
@@ -248,7 +250,7 @@ impl Builder<'_> {
                 if level.is_some()
                     || place.has(SyntaxTraits::SEPARATE_OPTIONS) && before.takes != Takes::Maybe
                 {
-                    after.place = Place::of(level);
+                    after.place = WrittenLevel::of(level);
                 }
                 after.is_open = if level.is_some() {
                     after.place.has(SyntaxTraits::HAS_SUBCOMMANDS)

@@ -6,13 +6,13 @@
 
 use std::rc::Rc;
 
-use execgate_runtime::tables::{
+use execgate_runtime::build::tables::{
     Accept, Branches, FILED_PREFIX_LEN, Id, MAX_DICT_LEN, OptionFilter, Pattern, PatternEdge,
     RuleRecord, State,
 };
 use rustc_hash::FxHashMap;
 
-use super::{Builder, Symbol, items::Needs};
+use super::{Builder, Symbol};
 use crate::model::Word;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -248,3 +248,13 @@ impl Builder<'_> {
         self.out.push(state)
     }
 }
+
+/// What an index files a restriction under.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum IndexKey {
+    Option(Label),
+    Word(Label),
+}
+
+/// For each way of satisfying an item, the sets of keys, any one of which a command then has a key from.
+pub(super) type Needs = Vec<Vec<Vec<IndexKey>>>;

@@ -1,6 +1,6 @@
 //! Claude Code's `permissions`.
 
-use execgate_runtime::{Decision, shared::normalize_host};
+use execgate_runtime::{Decision, build::reading::normalize_host};
 use serde_json::Value;
 
 use super::{Conversion, ImportError, choice, leading_words, list, literals, plain_words, quote};

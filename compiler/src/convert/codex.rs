@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use execgate_runtime::{
     Decision, Effect, Policy,
-    tables::{Accept, Conditions},
+    build::tables::{Accept, Conditions},
 };
 
 use super::{Conversion, list, literals, quote};

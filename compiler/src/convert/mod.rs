@@ -61,7 +61,7 @@ pub fn quote(text: &str) -> String {
         match c {
             '"' | '\\' => quoted.extend(['\\', c]),
             '\n' => quoted += "\\n",
-            _ if execgate_runtime::shared::is_hidden(c) => {
+            _ if execgate_runtime::build::reading::is_hidden(c) => {
                 quoted += &format!("\\u{:04x}", u32::from(c))
             }
             _ => quoted.push(c),

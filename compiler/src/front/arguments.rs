@@ -23,7 +23,7 @@ pub(super) const OPERAND: &str = "operand";
 pub(super) const OPTION: &str = "option";
 
 /// One call of a rule function.
-pub(super) struct Call<'v, 'a> {
+pub(super) struct Declaration<'v, 'a> {
     function: &'static str,
     given: Vec<Given<'v>>,
     /// The call itself, and the top-level statement that led to it.
@@ -62,7 +62,7 @@ pub(super) fn suggest<'a>(word: &str, known: impl Iterator<Item = &'a str> + Clo
     }
 }
 
-impl<'v, 'a> Call<'v, 'a> {
+impl<'v, 'a> Declaration<'v, 'a> {
     /// Binds `arguments` to `parameters`, of which those after `*` must be named, and runs `body`.
     pub fn run(
         function: &'static str,

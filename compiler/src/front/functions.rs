@@ -10,7 +10,7 @@ use starlark::{
 };
 
 use super::{
-    arguments::{Call, GLOB, OPERAND, OPTION, REGEX},
+    arguments::{Declaration, GLOB, OPERAND, OPTION, REGEX},
     programs, rules,
 };
 
@@ -24,28 +24,28 @@ fn functions(builder: &mut GlobalsBuilder) {
         args: &Arguments<'v, '_>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> starlark::Result<NoneType> {
-        Call::run("prefix_rule", rules::PREFIX_RULE, args, eval, rules::prefix_rule)
+        Declaration::run("prefix_rule", rules::PREFIX_RULE, args, eval, rules::prefix_rule)
     }
 
     fn tool_rule<'v>(
         args: &Arguments<'v, '_>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> starlark::Result<NoneType> {
-        Call::run("tool_rule", rules::TOOL_RULE, args, eval, rules::tool_rule)
+        Declaration::run("tool_rule", rules::TOOL_RULE, args, eval, rules::tool_rule)
     }
 
     fn host_executable<'v>(
         args: &Arguments<'v, '_>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> starlark::Result<NoneType> {
-        Call::run("host_executable", "name paths", args, eval, rules::host_executable)
+        Declaration::run("host_executable", "name paths", args, eval, rules::host_executable)
     }
 
     fn network_rule<'v>(
         args: &Arguments<'v, '_>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> starlark::Result<NoneType> {
-        Call::run(
+        Declaration::run(
             "network_rule",
             "host protocol decision justification * human_only",
             args,
@@ -58,7 +58,7 @@ fn functions(builder: &mut GlobalsBuilder) {
         args: &Arguments<'v, '_>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> starlark::Result<NoneType> {
-        Call::run(
+        Declaration::run(
             "path_rule",
             "paths access decision unless justification * human_only",
             args,
@@ -71,35 +71,35 @@ fn functions(builder: &mut GlobalsBuilder) {
         args: &Arguments<'v, '_>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> starlark::Result<NoneType> {
-        Call::run("expect", "command decision", args, eval, rules::expect)
+        Declaration::run("expect", "command decision", args, eval, rules::expect)
     }
 
     fn include<'v>(
         args: &Arguments<'v, '_>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> starlark::Result<NoneType> {
-        Call::run("include", "name", args, eval, rules::include)
+        Declaration::run("include", "name", args, eval, rules::include)
     }
 
     fn program<'v>(
         args: &Arguments<'v, '_>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> starlark::Result<NoneType> {
-        Call::run("program", programs::PROGRAM, args, eval, programs::program)
+        Declaration::run("program", programs::PROGRAM, args, eval, programs::program)
     }
 
     fn launcher<'v>(
         args: &Arguments<'v, '_>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> starlark::Result<NoneType> {
-        Call::run("launcher", programs::LAUNCHER, args, eval, programs::launcher)
+        Declaration::run("launcher", programs::LAUNCHER, args, eval, programs::launcher)
     }
 
     fn variables<'v>(
         args: &Arguments<'v, '_>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> starlark::Result<NoneType> {
-        Call::run(
+        Declaration::run(
             "variables",
             "* harmless harmless_values harmful secret decision justification human_only",
             args,
@@ -112,7 +112,7 @@ fn functions(builder: &mut GlobalsBuilder) {
         args: &Arguments<'v, '_>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> starlark::Result<NoneType> {
-        Call::run(
+        Declaration::run(
             "secrets",
             "* names plain_names tokens after placeholders",
             args,
@@ -125,7 +125,7 @@ fn functions(builder: &mut GlobalsBuilder) {
         args: &Arguments<'v, '_>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> starlark::Result<NoneType> {
-        Call::run("system_directories", "paths", args, eval, programs::system_directories)
+        Declaration::run("system_directories", "paths", args, eval, programs::system_directories)
     }
 
     // Rules files cannot make structs, so these values can come from nowhere else.

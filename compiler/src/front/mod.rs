@@ -54,6 +54,13 @@ pub(crate) fn evaluate(sources: &[Source], progress: &dyn Fn(&str)) -> (Rules, V
     session.finish()
 }
 
+/// The same without the prelude.
+pub(crate) fn evaluate_alone(sources: &[Source]) -> (Rules, Vec<Problem>) {
+    let session = Session::new(Default::default(), &|_| {});
+    sources.iter().for_each(|source| session.source(&source.0));
+    session.finish()
+}
+
 /// One file to evaluate.
 struct Unit {
     path: String,

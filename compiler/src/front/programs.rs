@@ -4,30 +4,31 @@ use std::{cell::RefMut, sync::Arc};
 
 use execgate_runtime::{
     Decision,
-    tables::{OptionTraits, Role, Runs, Style, SyntaxTraits},
+    build::tables::{OptionTraits, Role, Runs, Style, SyntaxTraits},
 };
 use starlark::values::dict::DictRef;
 
 use super::{
-    arguments::{Call, Given, suggest},
+    arguments::{Declaration, Given, suggest},
     rules::{absolute_path, add_rule, decision},
 };
 use crate::model::{Choice, Program, ProgramOption, Rules, SecretForms, Subject};
 
-pub(super) const PROGRAM: &str = "command * flags valued options operands style subcommands options_first reads_input prints_names echoes secret_input closed runs_code code_settings";
-pub(super) const LAUNCHER: &str = "command * flags valued options operands style subcommands options_first reads_input prints_names echoes secret_input closed runs_code code_settings \
+pub(super) const PROGRAM: &str = "command * flags valued options operands style subcommands options_first reads_input prints_names echoes secret_input configured_by_folder closed runs_code code_settings";
+pub(super) const LAUNCHER: &str = "command * flags valued options operands style subcommands options_first reads_input prints_names echoes secret_input configured_by_folder closed runs_code code_settings \
     runs own_operands harmless covers assignments appends elsewhere defaults_to_shell unreadable after_dashes";
 
 /// Subcommands nest no deeper than the runtime passes options down.
 const MAX_LEVELS: usize = 8;
 
-const SYNTAX_TRAITS: [(&str, SyntaxTraits); 14] = [
+const SYNTAX_TRAITS: [(&str, SyntaxTraits); 15] = [
+    ("configured_by_folder", SyntaxTraits::CONFIGURED_BY_FOLDER),
     ("echoes", SyntaxTraits::ECHOES),
     ("secret_input", SyntaxTraits::SECRET_INPUT),
     ("prints_names", SyntaxTraits::PRINTS_NAMES),
     ("closed", SyntaxTraits::CLOSED),
     ("options_first", SyntaxTraits::OPTIONS_FIRST),
-    ("reads_input", SyntaxTraits::NIBBLES),
+    ("reads_input", SyntaxTraits::READS_INPUT),
     ("harmless", SyntaxTraits::HARMLESS),
     ("covers", SyntaxTraits::COVERS),
     ("assignments", SyntaxTraits::ASSIGNMENTS),
@@ -38,7 +39,9 @@ const SYNTAX_TRAITS: [(&str, SyntaxTraits); 14] = [
     ("after_dashes", SyntaxTraits::AFTER_DASHES),
 ];
 
-const OPTION_TRAITS: [(&str, OptionTraits); 22] = [
+const OPTION_TRAITS: [(&str, OptionTraits); 24] = [
+    ("code", OptionTraits::CODE),
+    ("module", OptionTraits::MODULE),
     ("secret-input", OptionTraits::SECRET_INPUT),
     ("prints", OptionTraits::PRINTS),
     ("optional", OptionTraits::OPTIONAL),
@@ -63,11 +66,11 @@ const OPTION_TRAITS: [(&str, OptionTraits); 22] = [
     ("appends", OptionTraits::APPENDS),
 ];
 
-pub(super) fn program(call: &Call<'_, '_>) -> Option<()> {
+pub(super) fn program(call: &Declaration<'_, '_>) -> Option<()> {
     declare(call, None, SyntaxTraits::NONE)
 }
 
-pub(super) fn launcher(call: &Call<'_, '_>) -> Option<()> {
+pub(super) fn launcher(call: &Declaration<'_, '_>) -> Option<()> {
     let runs = call
         .get("runs")
         .and_then(|given| call.named(given, Runs::ALL, Runs::name))
@@ -83,7 +86,11 @@ pub(super) fn launcher(call: &Call<'_, '_>) -> Option<()> {
     )
 }
 
-fn declare(call: &Call<'_, '_>, runs: Option<(Runs, u8)>, mut traits: SyntaxTraits) -> Option<()> {
+fn declare(
+    call: &Declaration<'_, '_>,
+    runs: Option<(Runs, u8)>,
+    mut traits: SyntaxTraits,
+) -> Option<()> {
     let commands = call
         .require("command")
         .and_then(|given| call.one_or_more(given, |given| command(call, given)));
@@ -140,7 +147,7 @@ fn declare(call: &Call<'_, '_>, runs: Option<(Runs, u8)>, mut traits: SyntaxTrai
 }
 
 /// `"npm install|i"`
-fn command<'v>(call: &Call<'v, '_>, given: Given<'v>) -> Option<Vec<Vec<String>>> {
+fn command<'v>(call: &Declaration<'v, '_>, given: Given<'v>) -> Option<Vec<Vec<String>>> {
     let levels: Vec<Vec<String>> = call
         .string(given)?
         .split_whitespace()
@@ -160,7 +167,7 @@ fn command<'v>(call: &Call<'v, '_>, given: Given<'v>) -> Option<Vec<Vec<String>>
 
 /// `"-a|--all -v"`
 fn add_options<'v>(
-    call: &Call<'v, '_>,
+    call: &Declaration<'v, '_>,
     given: Given<'v>,
     meaning: ProgramOption,
     options: &mut Vec<ProgramOption>,
@@ -187,7 +194,7 @@ fn add_options<'v>(
 }
 
 /// `"write optional"`
-fn option_meaning<'v>(call: &Call<'v, '_>, given: Given<'v>) -> Option<ProgramOption> {
+fn option_meaning<'v>(call: &Declaration<'v, '_>, given: Given<'v>) -> Option<ProgramOption> {
     let mut meaning = ProgramOption::default();
     for word in call.string(given)?.split_whitespace() {
         match (Role::from_name(word), OPTION_TRAITS.iter().find(|&&(name, _)| name == word)) {
@@ -216,7 +223,7 @@ fn option_meaning<'v>(call: &Call<'v, '_>, given: Given<'v>) -> Option<ProgramOp
 }
 
 /// `"read"`, `"text read..."` or `"read... write"`
-fn operand_roles<'v>(call: &Call<'v, '_>, given: Given<'v>) -> Option<[Role; 3]> {
+fn operand_roles<'v>(call: &Declaration<'v, '_>, given: Given<'v>) -> Option<[Role; 3]> {
     let role = |word: &str| {
         Role::from_name(word.trim_end_matches("..."))
             .filter(|&role| !role.is_about_launching() || role == Role::Script)
@@ -236,7 +243,7 @@ fn operand_roles<'v>(call: &Call<'v, '_>, given: Given<'v>) -> Option<[Role; 3]>
     }
 }
 
-pub(super) fn variables(call: &Call<'_, '_>) -> Option<()> {
+pub(super) fn variables(call: &Declaration<'_, '_>) -> Option<()> {
     let names = |name| call.optional_list(name, |given| call.word(given));
     let (harmless, harmful, secret) = (names("harmless"), names("harmful"), names("secret"));
     let values = call.get("harmless_values").and_then(|given| harmless_values(call, given));
@@ -257,7 +264,10 @@ pub(super) fn variables(call: &Call<'_, '_>) -> Option<()> {
 }
 
 /// `{"RAILS_ENV": ["test", "development"]}`
-fn harmless_values<'v>(call: &Call<'v, '_>, given: Given<'v>) -> Option<Vec<(String, Choice)>> {
+fn harmless_values<'v>(
+    call: &Declaration<'v, '_>,
+    given: Given<'v>,
+) -> Option<Vec<(String, Choice)>> {
     let help = "write {\"APP_ENV\": [\"test\"]}";
     let entries = DictRef::from_value(given.value)
         .or_else(|| call.reject(given, "`harmless_values` must be a dict".to_owned(), help))?;
@@ -267,13 +277,13 @@ fn harmless_values<'v>(call: &Call<'v, '_>, given: Given<'v>) -> Option<Vec<(Str
     entries.iter().map(entry).collect()
 }
 
-pub(super) fn system_directories(call: &Call<'_, '_>) -> Option<()> {
+pub(super) fn system_directories(call: &Declaration<'_, '_>) -> Option<()> {
     let paths = call.list(call.require("paths")?, |given| absolute_path(call, given))?;
     settings(call).system_directories.extend(paths);
     Some(())
 }
 
-pub(super) fn secrets(call: &Call<'_, '_>) -> Option<()> {
+pub(super) fn secrets(call: &Declaration<'_, '_>) -> Option<()> {
     let words = ["names", "plain_names", "tokens", "after", "placeholders"]
         .map(|name| call.optional_list(name, |given| call.word(given)));
     call.succeeded()?;
@@ -286,7 +296,7 @@ pub(super) fn secrets(call: &Call<'_, '_>) -> Option<()> {
 }
 
 /// The rules, for a call that changes their settings.
-fn settings<'c>(call: &'c Call<'_, '_>) -> RefMut<'c, Rules> {
+fn settings<'c>(call: &'c Declaration<'_, '_>) -> RefMut<'c, Rules> {
     let file = call.location().file;
     let mut rules = call.collector.rules.borrow_mut();
     rules.has_own_settings |= !rules.files[file].is_builtin;

@@ -2,10 +2,10 @@
 
 use execgate_runtime::{
     Access, Decision, Effect, Protocol, Tool,
-    shared::{normalize_host, normalize_path},
+    build::reading::{normalize_host, normalize_path},
 };
 
-use super::arguments::{Call, Given};
+use super::arguments::{Declaration, Given};
 use crate::{
     limits::MAX_PATTERN_LEN,
     model::{
@@ -22,7 +22,7 @@ pub(super) const TOOL_RULE: &str =
 const RULE_DECISIONS: &[Decision] = &[Decision::Allow, Decision::Prompt, Decision::Forbidden];
 
 pub(super) fn decision<'v>(
-    call: &Call<'v, '_>,
+    call: &Declaration<'v, '_>,
     given: Given<'v>,
     known: &[Decision],
 ) -> Option<Decision> {
@@ -39,7 +39,7 @@ pub(super) fn decision<'v>(
 
 /// Adds a rule, with the arguments that all kinds share, unless any argument was wrong.
 pub(super) fn add_rule(
-    call: &Call<'_, '_>,
+    call: &Declaration<'_, '_>,
     decision: Option<Decision>,
     subject: Option<Subject>,
 ) -> Option<()> {
@@ -71,14 +71,14 @@ pub(super) fn add_rule(
     Some(())
 }
 
-pub(super) fn prefix_rule(call: &Call<'_, '_>) -> Option<()> {
+pub(super) fn prefix_rule(call: &Declaration<'_, '_>) -> Option<()> {
     let decision = call
         .get("decision")
         .map_or(Some(Decision::Allow), |given| decision(call, given, RULE_DECISIONS));
     add_rule(call, decision, command_rule(call).map(|rule| Subject::Command(Box::new(rule))))
 }
 
-pub(super) fn tool_rule(call: &Call<'_, '_>) -> Option<()> {
+pub(super) fn tool_rule(call: &Declaration<'_, '_>) -> Option<()> {
     let tool = call.require("tool").and_then(|given| call.named(given, Tool::ALL, Tool::name));
     let subject = command_rule(call).zip(tool).map(|(rule, tool)| {
         // As for an allow, a test is known only while the working folder is in the workspace.
@@ -88,7 +88,7 @@ pub(super) fn tool_rule(call: &Call<'_, '_>) -> Option<()> {
     add_rule(call, Some(Decision::Unmatched), subject)
 }
 
-fn command_rule(call: &Call<'_, '_>) -> Option<CommandRule> {
+fn command_rule(call: &Declaration<'_, '_>) -> Option<CommandRule> {
     let choice = |given| call.choice(given);
     let pattern =
         call.require("pattern").and_then(|given| match call.nonempty_list(given, choice)? {
@@ -128,7 +128,7 @@ fn command_rule(call: &Call<'_, '_>) -> Option<CommandRule> {
     Some(rule)
 }
 
-fn example<'v>(call: &Call<'v, '_>, given: Given<'v>) -> Option<Vec<String>> {
+fn example<'v>(call: &Declaration<'v, '_>, given: Given<'v>) -> Option<Vec<String>> {
     if given.value.unpack_str().is_none() {
         return call.nonempty_list(given, |word| call.string(word).map(str::to_owned));
     }
@@ -147,7 +147,7 @@ fn example<'v>(call: &Call<'v, '_>, given: Given<'v>) -> Option<Vec<String>> {
     }
 }
 
-pub(super) fn host_executable(call: &Call<'_, '_>) -> Option<()> {
+pub(super) fn host_executable(call: &Declaration<'_, '_>) -> Option<()> {
     let name = call.require("name").and_then(|given| match call.string(given)? {
         name if matches!(name, "" | "." | "..") || name.contains('/') => call.reject(
             given,
@@ -176,7 +176,7 @@ pub(super) fn host_executable(call: &Call<'_, '_>) -> Option<()> {
     Some(())
 }
 
-pub(super) fn absolute_path<'v>(call: &Call<'v, '_>, given: Given<'v>) -> Option<String> {
+pub(super) fn absolute_path<'v>(call: &Declaration<'v, '_>, given: Given<'v>) -> Option<String> {
     match call.string(given)? {
         path if path.starts_with('/') => Some(normalize_path(path)),
         path => call.reject(
@@ -187,7 +187,7 @@ pub(super) fn absolute_path<'v>(call: &Call<'v, '_>, given: Given<'v>) -> Option
     }
 }
 
-pub(super) fn network_rule(call: &Call<'_, '_>) -> Option<()> {
+pub(super) fn network_rule(call: &Declaration<'_, '_>) -> Option<()> {
     let host = call.require("host").and_then(|given| {
         let host = call.string(given)?;
         normalize_host(host).map_or_else(
@@ -216,7 +216,7 @@ pub(super) fn network_rule(call: &Call<'_, '_>) -> Option<()> {
     )
 }
 
-pub(super) fn path_rule(call: &Call<'_, '_>) -> Option<()> {
+pub(super) fn path_rule(call: &Declaration<'_, '_>) -> Option<()> {
     let glob = |given| path_glob(call, given);
     let paths = call.require("paths").and_then(|given| call.one_or_more(given, glob));
     let access = call.get("access").map_or(Some(Access::ALL.to_vec()), |given| {
@@ -231,7 +231,7 @@ pub(super) fn path_rule(call: &Call<'_, '_>) -> Option<()> {
     )
 }
 
-fn path_glob<'v>(call: &Call<'v, '_>, given: Given<'v>) -> Option<PathGlob> {
+fn path_glob<'v>(call: &Declaration<'v, '_>, given: Given<'v>) -> Option<PathGlob> {
     let text = match call.word(given)? {
         Word::Literal(text) | Word::Glob(text) => text,
         word => {
@@ -288,7 +288,7 @@ fn path_glob<'v>(call: &Call<'v, '_>, given: Given<'v>) -> Option<PathGlob> {
     Some(PathGlob { text, anchor, components })
 }
 
-pub(super) fn expect(call: &Call<'_, '_>) -> Option<()> {
+pub(super) fn expect(call: &Declaration<'_, '_>) -> Option<()> {
     let text = |given| call.string(given).map(str::to_owned);
     let command = call.require("command").and_then(|given| match given.value.unpack_str() {
         Some(_) => text(given).map(Command::Script),
@@ -303,7 +303,7 @@ pub(super) fn expect(call: &Call<'_, '_>) -> Option<()> {
     Some(())
 }
 
-pub(super) fn include(call: &Call<'_, '_>) -> Option<()> {
+pub(super) fn include(call: &Declaration<'_, '_>) -> Option<()> {
     let name = call.string(call.require("name")?)?;
     call.collector.includes.borrow_mut().push((name.to_owned(), call.location()));
     Some(())

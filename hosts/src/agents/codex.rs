@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{bail, ensure};
-use execgate_runtime::{Shell, gate::Action, shared::plain_commands};
+use execgate_runtime::{Shell, build::reading::plain_commands, gate::Action};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 

@@ -25,18 +25,18 @@ fn folder(home: &Path) -> PathBuf {
 }
 
 /// What it may make of a file tool's path after the hook has seen it.
-fn spellings(action: &Action, given: &str, cwd: &Path) -> anyhow::Result<Vec<String>> {
+fn meanings(action: &Action, given: &str, cwd: &Path) -> anyhow::Result<Vec<String>> {
     // It would look for such a file in every folder of the project.
     let is_searched_for = matches!(action, Action::FilePatch { old, .. } if !old.is_empty())
         && Path::new(given).is_relative()
         && !cwd.join(given).exists();
     ensure!(!is_searched_for, "there is no file {given:?}; give its whole path");
     let bare = given.strip_prefix("file://").or(given.strip_prefix('@'));
-    let spellings =
+    let meanings =
         [Some(given), bare, bare.map(|path| path.trim_start_matches('/'))].into_iter().flatten();
     let decoded =
-        spellings.clone().map(|path| percent_decode_str(path).decode_utf8_lossy().into_owned());
-    Ok(spellings.map(str::to_owned).chain(decoded).collect())
+        meanings.clone().map(|path| percent_decode_str(path).decode_utf8_lossy().into_owned());
+    Ok(meanings.map(str::to_owned).chain(decoded).collect())
 }
 
 /// Whether the user trusts `project`, if they have said. The nearest entry decides.
@@ -68,7 +68,7 @@ impl Host for Gemini {
         );
         let mut event = Event::read(payload, moment)?;
         if let Some(call) = event.call.as_mut().filter(|_| moment == Moment::BeforeTool) {
-            call.add_paths(|action, path| spellings(action, path, &event.cwd))?;
+            call.add_paths(|action, path| meanings(action, path, &event.cwd))?;
         }
         Ok(Event { projects: Vec::from_iter(folder_in("GEMINI_PROJECT_DIR")), ..event })
     }

@@ -3,7 +3,7 @@
 use execgate_runtime::{Context, Shell, Stack, gate::Gate};
 use serde_json::Value;
 
-use crate::Call;
+use crate::ToolCall;
 
 /// Where an agent could change or remove the plugin.
 const GUARDED: [&str; 4] = [".opencode", "opencode.json", "opencode.jsonc", "~/.config/opencode"];
@@ -17,7 +17,7 @@ pub fn gate(stack: Stack, context: Context) -> anyhow::Result<Gate> {
 
 /// Why the call must not run, if it is forbidden or would have to be asked about.
 pub fn objection(gate: &Gate, tool: &str, arguments: &Value) -> anyhow::Result<Option<String>> {
-    let Some(call) = Call::parse(tool, arguments)? else { return Ok(None) };
+    let Some(call) = ToolCall::parse(tool, arguments)? else { return Ok(None) };
     let ruling = gate.rule_all(&call.requests)?;
     Ok(ruling.decision().restricts().then(|| ruling.reason()))
 }

@@ -72,7 +72,7 @@ impl Gate {
         // The system follows a link before the `..` after it.
         let cwd = self.context.locate(cwd);
         let climbs = cwd.components().any(|name| name == Component::ParentDir);
-        let cwd = climbs.then(|| cwd.canonicalize().ok()).flatten().unwrap_or(cwd);
+        let cwd = climbs.then(|| self.context.real_path(&cwd)).flatten().unwrap_or(cwd);
         self.context.clone().with_cwd(cwd).map_or(Cow::Borrowed(&self.context), Cow::Owned)
     }
 

@@ -4,7 +4,7 @@ use std::{borrow::Cow, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Context, Protocol, Stack, Verdict, shell::plain_commands};
+use crate::{Context, Protocol, Stack, Verdict, follow::parse::plain_commands};
 
 /// A model's call of a tool.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -94,11 +94,20 @@ impl<'p> Ruling<'p> {
     /// Whether it changes the content of a file that is, or may be, in the workspace.
     pub fn edits_workspace(&self, context: &Context) -> bool {
         self.verdicts().any(|verdict| {
-            let is_inside = |path: &Vec<u8>| context.real_anchors().in_workspace(path);
-            let mut touches = verdict.memory.touches.iter();
-            let writes_inside = touches.any(|touch| touch.path.as_ref().is_none_or(is_inside));
+            let is_inside = |path: &[u8]| context.real_anchors().in_workspace(path);
+            let mut touches = verdict.touches().iter();
+            let writes_inside = touches.any(|touch| touch.path.as_deref().is_none_or(is_inside));
             let mut edits = verdict.segments().filter(Segment::edits);
             edits.any(|segment| writes_inside || segment.files_written().len() == 0)
+        })
+    }
+
+    /// Whether it may run a program on configuration that the agent could have made. A sandbox keeps
+    /// the agent from changing only the repository at the top of the workspace, and a `HEAD` there
+    /// would make that folder a repository of its own.
+    pub fn may_use_another_repository(&self, context: &Context) -> bool {
+        self.verdicts().map(Verdict::runs_configured_program).any(|(at_all, elsewhere)| {
+            elsewhere || at_all && context.disk().kind(&context.workspace().join("HEAD")).is_ok()
         })
     }
 

@@ -31,8 +31,8 @@ pub struct Breakers {
     paused_until: u64,
 }
 
-fn now() -> u64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs())
+fn seconds(time: SystemTime) -> u64 {
+    time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs())
 }
 
 impl Breakers {
@@ -42,8 +42,8 @@ impl Breakers {
     }
 
     /// Counts a review that has ended, and says what comes of it.
-    pub fn conclude(&mut self, report: &Report, config: &Config) -> Opinion {
-        self.note_health(report, config);
+    pub fn conclude(&mut self, report: &Report, config: &Config, now: SystemTime) -> Opinion {
+        self.note_health(report, config, now);
         let (said, goes_to_agent) = (report.summary(), config.on_denial == OnDenial::Agent);
         let interrupts_turn = goes_to_agent && self.note_verdict(report.status, config);
         match report.status {
@@ -74,13 +74,13 @@ impl Breakers {
     }
 
     /// Counts whether the reviewer answered. A review that never reached it says nothing of that.
-    fn note_health(&mut self, report: &Report, config: &Config) {
+    fn note_health(&mut self, report: &Report, config: &Config, now: SystemTime) {
         match report.status {
             ReviewStatus::Approved | ReviewStatus::Denied => self.failures_in_a_row = 0,
             ReviewStatus::TimedOut | ReviewStatus::Failed if report.requests > 0 => {
                 self.failures_in_a_row = self.failures_in_a_row.saturating_add(1);
                 if self.failures_in_a_row >= config.max_failures {
-                    self.paused_until = now().saturating_add(config.pause_seconds);
+                    self.paused_until = seconds(now).saturating_add(config.pause_seconds);
                 }
             }
             _ => {}
@@ -88,8 +88,8 @@ impl Breakers {
     }
 
     /// While the reviewer is taken to be down, the report that stands in for a review.
-    pub fn skipped_review(&self) -> Option<Report> {
-        let left = self.paused_until.checked_sub(now()).filter(|&left| left > 0)?;
+    pub fn skipped_review(&self, now: SystemTime) -> Option<Report> {
+        let left = self.paused_until.checked_sub(seconds(now)).filter(|&left| left > 0)?;
         let failures = self.failures_in_a_row;
         let reason = format!(
             "its last {failures} reviews failed, so it is not asked for {left} more seconds"

@@ -46,7 +46,7 @@ pub(super) fn vet(script: &str, stacks: [&Stack; 2], context: &Context) -> Resul
     } else if review.effect() != Effect::Read {
         return Err("it does more than read.".to_owned());
     }
-    for touch in review.memory.touches.iter().filter(|touch| touch.recursive || !touch.is_literal) {
+    for touch in review.touches().iter().filter(|touch| touch.recursive || !touch.is_literal) {
         let path = touch.path.as_deref().ok_or("it is not known which files it reads.")?;
         // A wildcard may match a link, so all that is below its folder counts.
         let known =

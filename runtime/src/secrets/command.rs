@@ -1,6 +1,6 @@
 //! Secrets in a command: found among its parsed words, and masked where the script spells them.
 
-use std::{cell::LazyCell, collections::HashSet, ops::Range, path::PathBuf};
+use std::{cell::LazyCell, collections::HashSet, ops::Range};
 
 use super::{
     Detector,
@@ -9,9 +9,10 @@ use super::{
 };
 use crate::{
     Context, SegmentKind, Verdict,
+    follow::parse::is_name_byte,
     gate::Command,
-    matcher::{Buffers, Matcher, Sensitivity},
-    shell::is_name_byte,
+    judge::matcher::{Buffers, Matcher, Sensitivity},
+    step::SourceId,
     word::{ANY, NUMBER, Span, Value},
 };
 
@@ -109,33 +110,34 @@ fn outline(verdict: &Verdict<'_>) -> Command {
 
 impl<'v> Search<'v> {
     fn of(detector: Detector<'v>, verdict: &'v Verdict<'_>, context: &Context) -> Self {
-        let memory = &*verdict.memory;
+        let sheet = verdict.sheet();
         let mut search = Self {
             detector,
-            text: &memory.tree.text,
-            scripts: memory.scripts.iter().map(|script| (script.start, script.end)).collect(),
+            text: &sheet.text,
+            scripts: sheet.scripts.iter().map(|script| (script.start, script.end)).collect(),
             secrets: Vec::new(),
             data: Vec::new(),
             feeds_secret: false,
-            source: Span::new(0, verdict.source_len),
+            source: Span::new(0, verdict.sheet().source(SourceId::SCRIPT).len()),
             incomplete: Vec::new(),
         };
         search.scan_source(verdict);
-        memory.scripts.iter().for_each(|&script| search.scan(script, Syntax::Shell));
-        for &input in &memory.inputs {
+        sheet.scripts.iter().for_each(|&script| search.scan(script, Syntax::Shell));
+        for &input in &sheet.inputs {
             search.scan_word(input);
             search.data.push((input.text, search.source));
         }
         let mut buffers = Buffers::default();
-        for segment in memory.segments.iter().filter(|it| it.kind == SegmentKind::Command) {
-            search.source = segment.source;
-            search.scan_command(segment.words.of(&memory.words), &mut buffers);
+        for segment in verdict.segments().filter(|it| it.kind() == SegmentKind::Command) {
+            search.source = Span::new(segment.span().start, segment.span().end);
+            search.scan_command(segment.values(), &mut buffers);
         }
         let writes_protected = || {
-            let mut files =
-                memory.written.iter().map(|file| PathBuf::from(file.word(search.text).display()));
+            let files = verdict.segments().flat_map(|segment| segment.files_written());
             let protects = LazyCell::new(|| detector.protection());
-            files.len() > MAX_FILES_CHECKED || files.any(|file| protects(&file, context))
+            files
+                .enumerate()
+                .any(|(count, file)| count >= MAX_FILES_CHECKED || protects(file.as_ref(), context))
         };
         if !search.data.is_empty() && (search.feeds_secret || writes_protected()) {
             for (data, source) in std::mem::take(&mut search.data) {
@@ -143,7 +145,7 @@ impl<'v> Search<'v> {
                 search.add(data);
             }
         }
-        search.add_variables(&memory.assignments);
+        search.add_variables(&sheet.assignments);
         search
     }
 
@@ -166,7 +168,9 @@ impl<'v> Search<'v> {
     /// Comments, plain assignments and unreadable code have no words. But a stray quote in one must
     /// not hide the commands after it.
     fn scan_source(&mut self, verdict: &Verdict<'_>) {
-        self.secrets = self.detector.find(&self.text[..verdict.source_len], Syntax::Shell);
+        self.secrets = self
+            .detector
+            .find(&self.text[..verdict.sheet().source(SourceId::SCRIPT).len()], Syntax::Shell);
         if self.secrets.is_empty() {
             return;
         }
@@ -253,9 +257,8 @@ impl<'v> Search<'v> {
             words.iter().take_while(|word| word.text.of(text).contains(&b'=')).count();
         for tables in detector.tables() {
             let mut hits = Vec::new();
-            let (words, place) = (&words[assignments..], Default::default());
             let mut matcher =
-                Matcher { tables, layer: 0, text, words, place, buffers, hits: &mut hits };
+                Matcher::for_reading(tables, text, &words[assignments..], buffers, &mut hits);
             matcher.sensitive_words(|sensitivity| match sensitivity {
                 Sensitivity::Secret(value) => self.add(value.text),
                 Sensitivity::Data(value) => self.data.push((value.text, self.source)),
@@ -266,7 +269,7 @@ impl<'v> Search<'v> {
 
     /// Where the script spells the secrets. `None` if one is not to be found in it.
     fn places(&self, verdict: &Verdict<'_>) -> Option<Vec<Range<usize>>> {
-        let source = &self.text[..verdict.source_len];
+        let source = &self.text[..verdict.sheet().source(SourceId::SCRIPT).len()];
         let (mut places, mut sought) = (Vec::new(), Vec::new());
         for Found { range, .. } in &self.secrets {
             let (value, is_spelled) = (&self.text[range.clone()], range.end <= source.len());

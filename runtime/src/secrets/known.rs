@@ -5,7 +5,7 @@
 
 use std::{
     collections::{BTreeMap, VecDeque},
-    fmt, fs,
+    fmt,
     io::Read,
     path::{Path, PathBuf},
     sync::OnceLock,
@@ -16,7 +16,12 @@ use super::{
     masking::{self, MIN_DISTINCT_LEN, Values},
     text::Syntax,
 };
-use crate::{Bearing, Context, gate::Ruling, path};
+use crate::{
+    Bearing, Context,
+    disk::{Disk, FileKind},
+    gate::Ruling,
+    path,
+};
 
 const MAX_WORKSPACE_NAMES: usize = 1_000_000;
 const MAX_FILE_BYTES: u64 = 8 << 20;
@@ -64,20 +69,19 @@ pub(crate) fn protected_below(
     let (mut found, mut queue, mut names) = (Vec::new(), VecDeque::from([folder.to_owned()]), 0);
     while let Some(folder) = queue.pop_front() {
         // What cannot be read here could not be read by the agent's commands either.
-        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        for (name, kind) in context.disk().entries(&folder).into_iter().flatten() {
             names += 1;
             if names > max_names {
                 return None;
             }
-            let (path, kind) = (entry.path(), entry.file_type().ok());
-            let is_link = kind.is_none_or(|kind| kind.is_symlink());
-            if kind.is_some_and(|kind| kind.is_dir()) {
+            let (path, is_link) = (folder.join(name), kind == FileKind::Link);
+            if kind == FileKind::Folder {
                 queue.push_back(path);
             } else if protects(&path, if is_link { context } else { &textual }) {
                 found.push(path);
-            } else if is_link && path.is_dir() {
+            } else if is_link && context.disk().is_folder(&path) {
                 // Each step through a link needs resolving, which its real path spares.
-                let real = path.canonicalize().ok();
+                let real = context.real_path(&path);
                 queue.extend(real.filter(|real| !real.starts_with(context.workspace())));
             }
         }
@@ -86,11 +90,9 @@ pub(crate) fn protected_below(
 }
 
 /// The text of a regular file. `None` if it is larger than `limit`.
-fn read(file: &Path, limit: u64) -> Option<String> {
+fn read(disk: &dyn Disk, file: &Path, limit: u64) -> Option<String> {
     let mut bytes = Vec::new();
-    if file.is_file() {
-        let _ = fs::File::open(file).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes));
-    }
+    let _ = disk.open(file).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes));
     (bytes.len() as u64 <= limit).then(|| encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
@@ -106,7 +108,9 @@ impl Known {
             context,
             MAX_WORKSPACE_NAMES,
         ) {
-            Some(files) => files.iter().for_each(|file| self.learn_file(detector, file)),
+            Some(files) => {
+                files.iter().for_each(|file| self.learn_file(detector, context.disk(), file))
+            }
             None => self.is_incomplete = true,
         }
         if let Some(home) = context.anchors.home.as_deref().map(path::to_native) {
@@ -121,15 +125,15 @@ impl Known {
         context: &Context,
         depth: usize,
     ) {
-        let (paths, protects) =
-            (fs::read_dir(folder).into_iter().flatten().flatten(), detector.protection());
-        let paths = paths
-            .filter(|entry| depth > 1 || entry.file_name().as_encoded_bytes().starts_with(b"."));
-        for path in
-            paths.take(MAX_HOME_FOLDER_NAMES * if depth == 1 { 10 } else { 1 }).map(|it| it.path())
+        let (disk, protects) = (context.disk(), detector.protection());
+        let names = disk.entries(folder).into_iter().flatten().map(|(name, _)| name);
+        let names = names.filter(|name| depth > 1 || name.as_encoded_bytes().starts_with(b"."));
+        for path in names
+            .take(MAX_HOME_FOLDER_NAMES * if depth == 1 { 10 } else { 1 })
+            .map(|name| folder.join(name))
         {
-            if !path.is_dir() {
-                let text = protects(&path, context).then(|| read(&path, MAX_HOME_FILE_BYTES));
+            if !disk.is_folder(&path) {
+                let text = protects(&path, context).then(|| read(disk, &path, MAX_HOME_FILE_BYTES));
                 self.add_lines(detector, &text.flatten().unwrap_or_default(), Kind::Credential);
             } else if depth == 1 || depth < HOME_DEPTH && folder.ends_with(".config") {
                 self.scan_home(detector, &path, context, depth + 1);
@@ -138,18 +142,18 @@ impl Known {
     }
 
     /// Adds what the protected files hold that `ruling` found to be read.
-    pub fn learn_files_of(&mut self, detector: Detector<'_>, ruling: &Ruling<'_>) {
+    pub fn learn_files_of(&mut self, detector: Detector<'_>, disk: &dyn Disk, ruling: &Ruling<'_>) {
         let findings =
             ruling.verdicts().flat_map(|verdict| verdict.segments()).flat_map(|it| it.findings());
         for finding in findings.filter(|finding| finding.rule.guards_secrets()) {
             if let Bearing::Path(file) = finding.bearing {
-                self.learn_file(detector, file.as_ref());
+                self.learn_file(detector, disk, file.as_ref());
             }
         }
     }
 
-    fn learn_file(&mut self, detector: Detector<'_>, file: &Path) {
-        match read(file, MAX_FILE_BYTES) {
+    fn learn_file(&mut self, detector: Detector<'_>, disk: &dyn Disk, file: &Path) {
+        match read(disk, file, MAX_FILE_BYTES) {
             Some(text) => self.learn(detector, &text),
             None => self.is_incomplete = true,
         }

@@ -3,9 +3,9 @@
 use super::{
     Action, Approval, ApprovalKind, Error, EventKind, Reply, Request, RequestId, Scope, Session,
     Status, Stop,
+    checks::{Examined, Refusal, unaskable},
     digest::Digest,
     facts::{Facts, Look},
-    layers::{Examined, Refusal, unaskable},
     state::{Denial, Original, Pending},
 };
 use crate::gate::Concealed;
@@ -141,7 +141,7 @@ impl Session {
         let files = facts.targets.iter().map(|target| target.key());
         match &request.action {
             Action::Shell { command } | Action::RunTest { command } => {
-                let cwd = self.gate.context_of(request).cwd.clone();
+                let cwd = self.gate.context_of(request).cwd.to_vec();
                 let how = (request.escalate, facts.is_unreadable, facts.is_secret);
                 vec![Digest::of(&(command.canonical(), cwd, how, Vec::from_iter(files)))]
             }

@@ -1,7 +1,6 @@
 //! Digests of requests and of files.
 
 use std::{
-    fs::{self, File},
     io::{self, Read},
     path::Path,
 };
@@ -9,6 +8,8 @@ use std::{
 use base64ct::{Base64, Encoding};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use sha2::{Digest as _, Sha256};
+
+use crate::disk::{Disk, FileKind};
 
 /// A larger file is known by its start, its length and its time of change.
 const MAX_HASHED_BYTES: u64 = 64 << 20;
@@ -40,13 +41,14 @@ impl Digest {
     }
 
     /// `None` unless there is a regular file: opening anything else could block.
-    pub fn of_file(path: &Path) -> Option<Self> {
-        let metadata = fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
+    pub fn of_file(disk: &dyn Disk, path: &Path) -> Option<Self> {
+        let metadata = disk.metadata(path).ok().filter(|it| it.kind == FileKind::File)?;
         let mut hasher = Hasher(Sha256::new());
-        let copied = File::open(path)
+        let copied = disk
+            .open(path)
             .and_then(|file| io::copy(&mut file.take(MAX_HASHED_BYTES), &mut hasher));
-        if copied.ok() != Some(metadata.len()) {
-            hasher.0.update(format!("{} {:?}", metadata.len(), metadata.modified().ok()));
+        if copied.ok() != Some(metadata.len) {
+            hasher.0.update(format!("{} {:?}", metadata.len, metadata.modified));
         }
         Some(Self(hasher.0.finalize().into()))
     }

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use super::{Action, ApprovalKind, Command, Grant, Request, Session, digest::Digest};
 use crate::{
     Access, Context, Decision, Effect, SegmentKind, Tool, Verdict,
-    decide::Touch,
     gate::{Concealed, MAX_FILES, Part, Ruling},
+    judge::Touch,
     network, path,
 };
 
@@ -97,7 +97,7 @@ impl Facts {
 }
 
 fn real_path(verdict: &Verdict<'_>) -> Option<PathBuf> {
-    verdict.memory.touches.first()?.path.as_deref().map(path::to_native)
+    verdict.touches().first()?.path.as_deref().map(path::to_native)
 }
 
 impl Session {
@@ -174,7 +174,7 @@ impl Session {
     }
 
     fn edit_target(&self, edit: &Part<'_>) -> Result<Target, String> {
-        let touch = edit.verdict().and_then(|verdict| verdict.memory.touches.first());
+        let touch = edit.verdict().and_then(|verdict| verdict.touches().first());
         let touch = touch.filter(|touch| touch.path.is_some()).ok_or_else(|| {
             let path = edit.verdict().map(Verdict::source).unwrap_or_default();
             format!("the links in {path:?} cannot be followed.")
@@ -191,7 +191,8 @@ impl Session {
                 .chain(&touch.entry)
                 .all(|path| self.gate.context.real_anchors().in_workspace(path));
         let path = touch.path.as_deref().filter(|_| touch.is_literal).map(path::to_native);
-        let content = path.as_deref().and_then(Digest::of_file);
+        let content =
+            path.as_deref().and_then(|path| Digest::of_file(self.gate.context.disk(), path));
         let is_guarded = |path| {
             self.gate
                 .stack
@@ -215,7 +216,7 @@ impl Session {
         if verdict.segments().len() == 0 {
             return Err("the command runs nothing.".to_owned());
         }
-        let (routes, is_run_test) = (&verdict.memory.routes, kind == ApprovalKind::Test);
+        let (routes, is_run_test) = (verdict.routes(), kind == ApprovalKind::Test);
         let only_reads = verdict.decision() == Decision::Allow && verdict.effect() == Effect::Read;
         let mut facts = Facts::new(kind, !only_reads);
         let mut tests = routes.iter().filter(|route| route.tool == Tool::RunTest).peekable();
@@ -241,7 +242,7 @@ impl Session {
             && (facts.decision != Decision::Allow || !self.gate.stack.has_tool_rules());
         facts.is_test = has_test || is_taken_as_test;
         facts.is_edit &= !is_taken_as_test;
-        let mut touches: Vec<&Touch> = verdict.memory.touches.iter().collect();
+        let mut touches: Vec<&Touch> = verdict.touches().iter().collect();
         touches.sort_by_key(|touch| (&touch.path, &touch.entry, touch.is_literal));
         touches.dedup_by_key(|touch| (&touch.path, &touch.entry, touch.is_literal));
         if touches.len() > MAX_FILES && facts.decision != Decision::Forbidden {
@@ -288,8 +289,8 @@ fn grant(action: &Action, ruling: &Ruling<'_>) -> Option<Grant> {
 }
 
 /// The real path of the file, if the script ends by showing one and otherwise only gets there.
-fn file_shown(verdict: &Verdict<'_>, context: &Context) -> Option<Vec<u8>> {
-    let routes = verdict.memory.routes.iter();
+fn file_shown(verdict: &Verdict<'_>, context: &Context) -> Option<path::AbsolutePath> {
+    let routes = verdict.routes().iter();
     let route = routes.rev().find(|route| route.tool == Tool::ReadFile && route.is_proved)?;
     let mut segments = verdict.segments();
     let only_leads_there = segments.by_ref().take(route.segment).all(|segment| {
@@ -298,5 +299,5 @@ fn file_shown(verdict: &Verdict<'_>, context: &Context) -> Option<Vec<u8>> {
     });
     let reader = segments.next().filter(|reader| only_leads_there && reader.is_literal())?;
     let file = reader.words().last().filter(|_| segments.next().is_none())?;
-    context.resolve(verdict.memory.tree.bytes(route.folder?), file.as_bytes())
+    context.resolve(route.folder?.of(&verdict.sheet().text), file.as_bytes())
 }

@@ -22,12 +22,12 @@
 
 mod apply;
 mod approval;
+mod checks;
 mod config;
 mod digest;
 mod error;
 mod facts;
 mod instructions;
-mod layers;
 
 mod progress;
 mod protocol;
@@ -53,7 +53,7 @@ pub use reply::{ApprovalKind, Change, Grant, Reply, RequestId, Scope, Status, St
 
 pub use review::{Review, Reviewed, Step};
 pub use shared::{Begun, Shared};
-pub use store::STATE_FORMAT;
+pub use state::STATE_FORMAT;
 pub use timeline::{Approval, Event, EventKind, Timeline, ToolResult};
 
 pub use crate::gate::{Action, Command, PatchError, Request};

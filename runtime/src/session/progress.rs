@@ -4,12 +4,15 @@ use super::{
     Action, Approval, Error, EventKind, Reply, Request, RequestId, Session, Status, Step, Stop,
     ToolResult,
     apply::{self, Outcome},
+    checks::{Examined, Refusal},
     digest::Digest,
     facts::{Facts, Look, key},
-    layers::{Examined, Refusal},
     state::{Pending, Running},
 };
-use crate::guardian::{Cancel, Role, WITHHELD, cut_in_the_middle};
+use crate::{
+    disk::Disk,
+    guardian::{Cancel, Role, WITHHELD, cut_in_the_middle},
+};
 
 /// How much of the latest result the timeline shows.
 const MAX_OUTPUT_LEN: usize = 4000;
@@ -124,7 +127,7 @@ impl Session {
         reason: &str,
     ) -> Reply {
         let Examined { facts, outcomes } = examined;
-        self.state.start_running(running(id, request, &facts, &outcomes));
+        self.state.start_running(running(self.gate.context.disk(), id, request, &facts, &outcomes));
         self.state.events.add(EventKind::ToolAllowed, Some(id), &[]);
         let is_patch = !matches!(request.action, Action::WriteFile { .. });
         let changes = outcomes.into_iter().filter(|_| is_patch).map(Outcome::into_change).collect();
@@ -141,7 +144,7 @@ impl Session {
             &*self.transcribe(Role::ToolResult, if running.is_secret { WITHHELD } else { output });
         let state = &mut self.state;
         for (path, expected) in running.shows.into_iter().filter(|_| ok) {
-            let content = Digest::of_file(path.as_ref());
+            let content = Digest::of_file(self.gate.context.disk(), path.as_ref());
             if let Some(content) =
                 content.filter(|now| expected.is_empty() || expected.contains(now))
             {
@@ -167,21 +170,29 @@ impl Session {
     pub fn observe(&mut self, request: &Request) {
         let id = self.next_id();
         if let Ok(facts) = self.facts(request, Look::First) {
-            self.state.start_running(running(id, request, &facts, &[]));
+            self.state.start_running(running(self.gate.context.disk(), id, request, &facts, &[]));
             // It has just been started.
             let _ = self.result(id, true, "");
         }
     }
 }
 
-fn running(id: RequestId, request: &Request, facts: &Facts, outcomes: &[Outcome]) -> Running {
+fn running(
+    disk: &dyn Disk,
+    id: RequestId,
+    request: &Request,
+    facts: &Facts,
+    outcomes: &[Outcome],
+) -> Running {
     let mut shows: Vec<_> = if outcomes.is_empty() {
         facts.targets.iter().filter_map(|target| Some((target.key()?, Vec::new()))).collect()
     } else {
         outcomes.iter().map(|outcome| (key(&outcome.real), outcome.digests())).collect()
     };
-    let shown =
-        facts.shows.as_deref().and_then(|file| Some((key(file), vec![Digest::of_file(file)?])));
+    let shown = facts
+        .shows
+        .as_deref()
+        .and_then(|file| Some((key(file), vec![Digest::of_file(disk, file)?])));
     shows.extend(shown);
     Running {
         id,

@@ -52,7 +52,7 @@ impl Review {
 impl Request {
     /// Names this exact action. The model's reason for it may differ from one try to the next.
     pub(super) fn exact(&self, context: &Context) -> Digest {
-        Digest::of(&(&self.action, &context.cwd, self.escalate))
+        Digest::of(&(&self.action, &context.cwd[..], self.escalate))
     }
 }
 
@@ -64,7 +64,7 @@ impl Session {
         else {
             return Step::Done(Box::new(self.ask(pending)));
         };
-        if let Some(report) = self.state.breakers.skipped_review() {
+        if let Some(report) = self.state.breakers.skipped_review(self.gate.context.now()) {
             return Step::Done(Box::new(self.conclude(pending, report)));
         }
         let (approval, request) = (pending.approval.clone(), &pending.request);
@@ -102,7 +102,9 @@ impl Session {
     fn conclude(&mut self, mut pending: Pending, report: Report) -> Reply {
         self.note_review(pending.approval.id, &report);
         let opinion = match &self.guardian {
-            Some(guardian) => self.state.breakers.conclude(&report, guardian.config()),
+            Some(guardian) => {
+                self.state.breakers.conclude(&report, guardian.config(), self.gate.context.now())
+            }
             None => Opinion::Undecided(report.summary()),
         };
         let reply = match opinion {

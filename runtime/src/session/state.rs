@@ -17,6 +17,9 @@ const MAX_DENIALS: usize = 10;
 /// So many repairs with no progress in between end the attempt, even if all differ.
 const MAX_REPAIRS_IN_A_ROW: usize = 32;
 
+/// The format of saved state that this release writes and reads.
+pub const STATE_FORMAT: u32 = 1;
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct State {
     pub workspace: String,

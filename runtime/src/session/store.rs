@@ -8,11 +8,12 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Error, Session, digest::Digest, state::State};
+use super::{
+    Error, Session,
+    digest::Digest,
+    state::{STATE_FORMAT, State},
+};
 use crate::files::{Readers, lock_beside, write_atomically};
-
-/// The format of saved state that this release writes and reads.
-pub const STATE_FORMAT: u32 = 1;
 
 /// More than any state can hold.
 const MAX_STATE_BYTES: u64 = 1 << 30;

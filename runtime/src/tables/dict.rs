@@ -1,12 +1,12 @@
 //! Maps from words to records: sorted entries, with a hash index beside them.
 
 use super::{
-    Counts, Id, Key, List, Record, TableWriter, Tables, Text, Wire, key::Spelling, wire::record,
+    Counts, Id, Key, List, Record, TableWriter, Tables, Text, Wire, key::StoredWord, wire::record,
 };
 
 record! {
     Entry<T> {
-        spelling: Spelling,
+        stored: StoredWord,
         value: Id<T>,
     }
 }
@@ -79,11 +79,7 @@ impl Tables {
             return Id::NONE;
         }
         let entry = self.get(dict.entries.at((slot & POSITION_MASK).wrapping_sub(1)));
-        if entry.spelling == key.spelling {
-            entry.value
-        } else {
-            self.probe(dict, key.bytes, key.hash)
-        }
+        if entry.stored == key.stored { entry.value } else { self.probe(dict, key.bytes, key.hash) }
     }
 
     #[inline(always)]
@@ -116,7 +112,7 @@ impl Tables {
     where
         Entry<T>: Record,
     {
-        self.get(id).spelling.word(self.record_bytes(id), |text| self.text(text))
+        self.get(id).stored.word(self.record_bytes(id), |text| self.text(text))
     }
 
     /// The words and values of some entries.
@@ -174,7 +170,7 @@ impl TableWriter {
             slots[bucket as usize].bits = hash & !POSITION_MASK | position;
         }
         let entry =
-            |(word, value)| Entry { spelling: Spelling::new(word, || store(self, word)), value };
+            |(word, value)| Entry { stored: StoredWord::new(word, || store(self, word)), value };
         let entries: Vec<_> = entries.into_iter().map(entry).collect();
         Dict {
             entries: self.list(entries),

@@ -5,17 +5,17 @@ use crate::word::Value;
 
 const MAX_INLINE_LEN: usize = 7;
 
-/// Marks a spelling that points into the text table.
+/// Marks a stored that points into the text table.
 const STORED: u64 = 1 << 63;
 
 /// Up to seven bytes under their length, or else where the word is stored.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Spelling(u64);
+pub struct StoredWord(u64);
 
-impl Spelling {
+impl StoredWord {
     pub(super) fn new(word: &[u8], store: impl FnOnce() -> Text) -> Self {
         if word.len() <= MAX_INLINE_LEN {
-            return Key::new(word).spelling;
+            return Key::new(word).stored;
         }
         let text = store();
         Self(STORED | u64::from(text.len) << 32 | u64::from(text.first.index()))
@@ -36,7 +36,7 @@ impl Spelling {
     }
 }
 
-impl Wire for Spelling {
+impl Wire for StoredWord {
     const SIZE: usize = 8;
 
     #[inline(always)]
@@ -50,10 +50,10 @@ impl Wire for Spelling {
 
     #[inline]
     fn is_valid(bytes: &[u8], counts: &Counts) -> bool {
-        let spelling = Self::read(bytes);
-        spelling
+        let stored = Self::read(bytes);
+        stored
             .stored()
-            .map_or(spelling.0 >> 56 <= MAX_INLINE_LEN as u64, |text| text.is_within(counts))
+            .map_or(stored.0 >> 56 <= MAX_INLINE_LEN as u64, |text| text.is_within(counts))
     }
 }
 
@@ -62,7 +62,7 @@ impl Wire for Spelling {
 pub struct Key<'a> {
     pub bytes: &'a [u8],
     /// For a long word, a value that no entry has.
-    pub(super) spelling: Spelling,
+    pub(super) stored: StoredWord,
     pub(crate) hash: u32,
 }
 
@@ -108,8 +108,8 @@ impl<'a> Key<'a> {
 
     #[inline(always)]
     fn short(bytes: &'a [u8], packed: u64) -> Self {
-        let spelling = packed | (bytes.len() as u64) << 56;
-        Self { bytes, spelling: Spelling(spelling), hash: mix(spelling) as u32 }
+        let stored = packed | (bytes.len() as u64) << 56;
+        Self { bytes, stored: StoredWord(stored), hash: mix(stored) as u32 }
     }
 
     #[inline(always)]
@@ -117,7 +117,7 @@ impl<'a> Key<'a> {
         let blocks = bytes.as_chunks().0.iter().chain(bytes.last_chunk());
         let hash =
             blocks.fold(bytes.len() as u64, |hash, block| mix(hash ^ u64::from_le_bytes(*block)));
-        Self { bytes, spelling: Spelling(u64::MAX), hash: hash as u32 }
+        Self { bytes, stored: StoredWord(u64::MAX), hash: hash as u32 }
     }
 
     #[inline(always)]
@@ -126,7 +126,7 @@ impl<'a> Key<'a> {
         if self.bytes.len() > MAX_INLINE_LEN {
             return self.bytes.contains(&byte);
         }
-        let matched = (self.spelling.0 << 8) ^ (ONES * u64::from(byte));
+        let matched = (self.stored.0 << 8) ^ (ONES * u64::from(byte));
         matched.wrapping_sub(ONES) & !matched & (ONES << 7) != 0
     }
 }
@@ -137,7 +137,7 @@ fn a_key_is_the_same_with_and_without_bytes_after_it() {
     let buffer = b"abc/efghijklmnopqrstuvwxyz";
     for len in 0..buffer.len() {
         let (alone, within) = (Key::new(&buffer[..len]), Key::within(buffer, len));
-        assert_eq!((alone.spelling, alone.hash), (within.spelling, within.hash), "{len}");
+        assert_eq!((alone.stored, alone.hash), (within.stored, within.hash), "{len}");
         assert_eq!(within.contains(b'/'), len > 3);
     }
 }

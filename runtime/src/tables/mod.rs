@@ -1,25 +1,28 @@
 //! The tables inside an artifact: written by the compiler, walked in place here.
 //!
-//! This module is public for `execgate-compiler` only, and may change in any release.
+//! Each table is an array of fixed-width records, which refer to one another by [`Id`]. Record 0 of
+//! every table is all zeros and means "none", so that following a missing reference needs no branch.
+//! Loading checks every reference, so after that no look-up can fail.
 
-#![allow(missing_docs)]
+#![allow(missing_docs, reason = "a record's comment covers its plain fields")]
 
 mod automaton;
 mod dict;
 mod filter;
 mod key;
+mod options;
 mod pattern;
 mod records;
-mod syntax;
 mod wire;
 
 pub use automaton::Automaton;
 pub use dict::{Dict, Entry, MAX_DICT_LEN, Slot};
 pub use filter::OptionFilter;
 pub use key::Key;
+pub use options::*;
 pub use pattern::FILED_PREFIX_LEN;
 pub use records::*;
-pub use syntax::*;
+
 pub use wire::{Id, List, Record, Text, Wire};
 
 use std::borrow::Cow;

@@ -1,7 +1,7 @@
-//! The records that describe rules. Changing one changes the artifact format.
+//! The records that describe rules and programs. Changing one changes the artifact format.
 
 use super::{
-    Counts, Dict, Id, List, OptionFilter, Syntax, Text, Wire,
+    Counts, Dict, Id, List, OptionFilter, OptionSpec, Role, Runs, Style, SyntaxTraits, Text, Wire,
     wire::{record, stored_bits, stored_tags},
 };
 use crate::{Decision, Effect, Protocol, bits::bits, decision::named};
@@ -50,6 +50,31 @@ record! {
         syntax: Id<Syntax>,
         literal: Id<State>,
         restrictions: Id<State>,
+    }
+}
+
+record! {
+    /// The command line of one program or subcommand. The empty record
+    /// describes a program that nothing is known about.
+    Syntax {
+        options: Dict<OptionSpec>,
+        subcommands: Dict<Syntax>,
+        /// Admits the commands that may launch code, change folder or write a file.
+        acts: OptionFilter,
+        /// The level whose options also apply here.
+        inherits: Id<Syntax>,
+        /// Values of `setting` options that make the program run other code.
+        code_settings: Id<State>,
+        /// The role of the first operand, unless `Undeclared`.
+        first_operand: Role,
+        operands: Role,
+        /// The role of the last of several operands, unless `Undeclared`.
+        last_operand: Role,
+        style: Style,
+        runs: Runs,
+        /// How many operands come before the launched command.
+        own_operands: u8,
+        traits: SyntaxTraits,
     }
 }
 
@@ -179,7 +204,7 @@ record! {
         /// `u32::MAX` for no limit.
         max_operands: u32,
         /// The first word of a `canonical_matching` rule, as written.
-        spelling: Text,
+        written_name: Text,
         /// In a path trie, this accept cancels its rule.
         cancels: bool,
         /// Among the restrictions beneath a folder, this one is for no fixed place.

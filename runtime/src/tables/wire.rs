@@ -241,16 +241,16 @@ macro_rules! stored_bits {
 
             #[inline]
             fn read(bytes: &[u8]) -> Self {
-                Self(u32::read(bytes))
+                Self::from_bits_retain(u32::read(bytes))
             }
 
             fn write(&self, out: &mut Vec<u8>) {
-                self.0.write(out);
+                self.bits().write(out);
             }
 
             #[inline]
             fn is_valid(bytes: &[u8], _: &$crate::tables::Counts) -> bool {
-                Self::read(bytes).without(Self::EVERY) == Self::NONE
+                Self::from_bits(u32::read(bytes)).is_some()
             }
         }
     )+};

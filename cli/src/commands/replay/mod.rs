@@ -23,7 +23,7 @@ use crate::{
     report::text::{DIM, style},
     transcript,
 };
-use execgate_runtime::shared::quoted;
+use execgate_runtime::build::reading::quoted;
 use tally::{Report, Tally};
 
 pub fn run(args: &Replay) -> anyhow::Result<ExitCode> {

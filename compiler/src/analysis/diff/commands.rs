@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use execgate_runtime::tables::{Id, Key, Role, Root, Runs, State, SyntaxTraits, Tables};
+use execgate_runtime::build::tables::{Id, Key, Role, Root, Runs, State, SyntaxTraits, Tables};
 use rustc_hash::FxHashSet;
 
 use super::{
@@ -16,7 +16,7 @@ const MAX_TAILS: usize = 64;
 
 /// A place in both tries, and the rules that each has met on the way there.
 #[derive(Clone)]
-struct Place {
+struct Position {
     words: Vec<String>,
     states: [Id<State>; 2],
     earlier: [BTreeSet<Meaning>; 2],
@@ -46,7 +46,7 @@ impl Comparer<'_> {
     fn walk(&mut self, states: [Id<State>; 2], is_restrictions: bool, is_folded: bool) {
         let tables = self.policies.map(|policy| policy.tables());
         let mut queue =
-            VecDeque::from([Place { words: Vec::new(), states, earlier: Default::default() }]);
+            VecDeque::from([Position { words: Vec::new(), states, earlier: Default::default() }]);
         let mut seen = FxHashSet::default();
         while let Some(mut place) = queue.pop_front().filter(|_| !self.is_exhausted()) {
             let launches = tables.iter().any(|tables| may_launch(tables, &place.words));
@@ -74,7 +74,7 @@ impl Comparer<'_> {
                     .cloned()
                     .chain((!is_marker).then(|| label.sample.clone()))
                     .collect();
-                queue.push_back(Place { words, states, earlier: place.earlier.clone() });
+                queue.push_back(Position { words, states, earlier: place.earlier.clone() });
             }
         }
     }
@@ -82,7 +82,7 @@ impl Comparer<'_> {
     /// Follows a lead for each rule that only `side` has here.
     fn compare(
         &mut self,
-        place: &Place,
+        place: &Position,
         here: &[BTreeSet<Meaning>; 2],
         side: usize,
         is_restrictions: bool,
@@ -133,7 +133,7 @@ impl Comparer<'_> {
     }
 
     /// An allow's declared effect also raises that of other allows for the same command.
-    fn check_effect(&mut self, place: &Place, meaning: &Meaning, side: usize) {
+    fn check_effect(&mut self, place: &Position, meaning: &Meaning, side: usize) {
         let is_other_allow = |rule: &Meaning| !rule.restricts() && rule.effect != meaning.effect;
         if place.earlier.iter().flatten().any(is_other_allow) {
             let subject = format!("the effect of `{}`", script(&place.words));

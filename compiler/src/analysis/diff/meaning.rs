@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use execgate_runtime::{
     Decision, Effect,
-    tables::{Accept, Id, Item, ItemTraits, PatternKind, RuleTraits, State, Tables},
+    build::tables::{Accept, Id, Item, ItemTraits, PatternKind, RuleTraits, State, Tables},
 };
 
 /// A rule whose alternatives have more combinations than this is compared as a whole.
@@ -75,7 +75,7 @@ fn needs(tables: &Tables, item: Item) -> BTreeSet<Need> {
         word: None,
         is_dashed: false,
         is_global: false,
-        traits: item.traits.0,
+        traits: item.traits.bits(),
     };
     let is_global = item.scope.is_some() && item.traits.has(ItemTraits::IN_PATTERN);
     let mut needs: BTreeSet<_> = set(tables, item.words)

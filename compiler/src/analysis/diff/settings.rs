@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use execgate_runtime::{
     Decision, Protocol,
-    tables::{Host, Id, PathRoots, Root, RuleRecord, RuleTraits, State, Syntax, Tables},
+    build::tables::{Host, Id, PathRoots, Root, RuleRecord, RuleTraits, State, Syntax, Tables},
 };
 
 use super::{

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{FileEdit, Hunk, Operation, PatchError, Place, marked};
+use super::{FileEdit, Hunk, HunkStart, Operation, PatchError, marked};
 
 const BEGIN: &str = "*** Begin Patch";
 const END: &str = "*** End Patch";
@@ -109,7 +109,7 @@ fn update<'a>(hunks: &mut Vec<Hunk<'a>>, line: &'a str) -> Result<(), &'static s
     }
     let Some(hunk) = hunks.last_mut() else { return Ok(()) };
     match (anchor, &mut hunk.place) {
-        (Some(anchor), Place::After(anchors)) => {
+        (Some(anchor), HunkStart::After(anchors)) => {
             anchors.extend(anchor.strip_prefix(' ').filter(|anchor| !anchor.trim().is_empty()))
         }
         _ if line.trim_end() == "*** End of File" => hunk.is_at_end = true,

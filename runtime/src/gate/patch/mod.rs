@@ -58,7 +58,7 @@ pub(crate) enum Operation<'a> {
 
 #[derive(Debug, Default)]
 pub(crate) struct Hunk<'a> {
-    pub place: Place<'a>,
+    pub place: HunkStart<'a>,
     pub lines: Vec<(Mark, &'a str)>,
     /// It must reach the end of the file.
     pub is_at_end: bool,
@@ -68,14 +68,14 @@ pub(crate) struct Hunk<'a> {
 
 /// How a hunk says where it belongs.
 #[derive(Debug)]
-pub(crate) enum Place<'a> {
+pub(crate) enum HunkStart<'a> {
     /// At the first match after these lines, each after the one before.
     After(Vec<&'a str>),
     /// At the match nearest to this line, counted from 0.
     Near(usize),
 }
 
-impl Default for Place<'_> {
+impl Default for HunkStart<'_> {
     fn default() -> Self {
         Self::After(Vec::new())
     }

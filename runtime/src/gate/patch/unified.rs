@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{FileEdit, Hunk, Mark, Operation, PatchError, Place, marked};
+use super::{FileEdit, Hunk, HunkStart, Mark, Operation, PatchError, marked};
 
 /// What the lines before a file's hunks say.
 #[derive(Default)]
@@ -148,7 +148,7 @@ fn hunk<'a>(lines: &[&'a str], index: &mut usize) -> Result<Hunk<'a>, PatchError
     };
     let ((start, mut old), (_, mut new)) =
         ranges().ok_or(PatchError::at(*index, "expected `@@ -START,COUNT +START,COUNT @@`"))?;
-    let place = Place::Near(if old == 0 { start } else { start.saturating_sub(1) });
+    let place = HunkStart::Near(if old == 0 { start } else { start.saturating_sub(1) });
     let (mut hunk, header) = (Hunk { place, ..Hunk::default() }, *index);
     let miscounted = || PatchError::at(header, "the counts do not fit the hunk's lines");
     loop {

@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use memchr::memmem;
 
 use super::snippet::usual_ending;
-use crate::gate::patch::{Hunk, Mark, Place};
+use crate::gate::patch::{Hunk, HunkStart, Mark};
 
 /// How many bytes may be searched for one file. Only hunks that keep missing come near it.
 const MAX_SEARCHED: usize = 1 << 30;
@@ -66,8 +66,8 @@ impl File<'_> {
     fn place(&mut self, hunk: &Hunk<'_>, mut from: usize) -> Result<(usize, usize), String> {
         let mut near = None;
         match &hunk.place {
-            Place::Near(line) => near = Some(*line),
-            Place::After(anchors) => {
+            HunkStart::Near(line) => near = Some(*line),
+            HunkStart::After(anchors) => {
                 for anchor in anchors {
                     let found = self.find(&[anchor], from, None);
                     from = 1 + found.ok_or_else(|| missing("the `@@` line", anchor))?;

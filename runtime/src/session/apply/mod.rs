@@ -4,7 +4,6 @@ mod hunks;
 mod snippet;
 
 use std::{
-    fs,
     io::{self, Read},
     path::{Path, PathBuf},
     time::Duration,
@@ -12,6 +11,7 @@ use std::{
 
 use crate::{
     Context,
+    disk::{Disk, FileKind},
     explain::quoted,
     gate::patch::{FileEdit, MAX_TEXT_LEN, Operation, PatchError},
     printable,
@@ -33,15 +33,18 @@ enum Content {
 }
 
 impl Content {
-    fn read(path: &Path) -> Result<Self, String> {
-        match fs::metadata(path) {
+    fn read(disk: &dyn Disk, path: &Path) -> Result<Self, String> {
+        match disk.metadata(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Self::Missing),
             Err(error) => return Err(error.to_string()),
-            Ok(metadata) if !metadata.is_file() => return Err("it is no regular file".to_owned()),
+            Ok(metadata) if metadata.kind != FileKind::File => {
+                return Err("it is no regular file".to_owned());
+            }
             Ok(_) => {}
         }
         let mut bytes = Vec::new();
-        let read = fs::File::open(path)
+        let read = disk
+            .open(path)
             .and_then(|file| file.take(MAX_TEXT_LEN as u64 + 1).read_to_end(&mut bytes));
         Ok(match (read, String::from_utf8(bytes)) {
             (Err(error), _) => Self::Opaque(error.to_string()),
@@ -98,14 +101,6 @@ impl Outcome {
     }
 }
 
-fn is_executable(path: &Path) -> bool {
-    #[cfg(unix)]
-    return fs::metadata(path)
-        .is_ok_and(|it| std::os::unix::fs::MetadataExt::mode(&it) & 0o100 != 0);
-    #[cfg(not(unix))]
-    return false;
-}
-
 /// `targets` has one entry for each of the edits' paths, in their order.
 pub(super) fn apply(
     edits: &[FileEdit<'_>],
@@ -121,7 +116,7 @@ pub(super) fn apply(
             if let Some(position) = outcomes.iter().position(|outcome| outcome.real == real) {
                 return Ok(position);
             }
-            let before = Content::read(&real)?;
+            let before = Content::read(context.disk(), &real)?;
             outcomes.push(Outcome {
                 named: context.locate(path),
                 real,
@@ -143,7 +138,13 @@ pub(super) fn apply(
         }
         outcomes[destination].executable |= match edit.operation {
             Operation::Create { executable, .. } => executable,
-            _ => source != destination && is_executable(&outcomes[source].real),
+            _ => {
+                source != destination
+                    && context
+                        .disk()
+                        .metadata(&outcomes[source].real)
+                        .is_ok_and(|it| it.is_executable)
+            }
         };
         let old = std::mem::replace(&mut outcomes[source].after, Content::Missing);
         let new = match &edit.operation {

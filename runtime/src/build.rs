@@ -1,0 +1,28 @@
+//! The interface for building and analysing artifacts, which `execgate-compiler` uses.
+//!
+//! It follows the artifact's format, and so changes whenever that does. To decide commands, nothing in
+//! here is needed.
+
+/// The records of an artifact, a writer for them, and the tables of a loaded policy.
+pub mod tables {
+    pub use crate::tables::{
+        Accept, Automaton, Branches, Conditions, Dict, Entry, FILED_PREFIX_LEN, Host, Id, Item,
+        ItemTraits, Key, List, MAX_DICT_LEN, OptionFilter, OptionForm, OptionSpec, OptionTraits,
+        PathRoots, Pattern, PatternEdge, PatternKind, Program, Record, Role, Root, RuleRecord,
+        RuleTraits, Runs, State, Style, Syntax, SyntaxTraits, TableWriter, Tables, Text,
+    };
+}
+
+/// Reading words, paths and hosts exactly as the runtime will, so that a rule is filed where it is
+/// looked for, and its examples are matched as its commands are.
+pub mod reading {
+    pub use crate::{
+        aliases::{fold, plain_name, plain_path},
+        explain::{is_hidden, quoted},
+        follow::parse::plain_commands,
+        judge::matcher::{ReadArgument, read_arguments, undashed},
+        lookup::{conditions_hold, resolve_program},
+        network::normalize_host,
+        path::normalize as normalize_path,
+    };
+}

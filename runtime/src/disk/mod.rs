@@ -1,0 +1,77 @@
+//! The doors to the outside: the file system and the clock.
+//!
+//! Whatever a decision, a session or Guardian learns of an agent's files or of the date, it learns
+//! through a [`Context`](crate::Context)'s [`Disk`] and [`Clock`]. Both only answer questions: nothing
+//! here knows a rule, or changes anything. An answer that cannot be had is an error, and whoever asked
+//! must then assume the worst.
+
+mod links;
+mod system;
+
+use std::{
+    ffi::OsString,
+    fmt, io,
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
+
+pub(crate) use links::{exists, expand, resolve, resolve_from};
+pub use system::System;
+
+/// What a name in a folder stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileKind {
+    /// A regular file.
+    File,
+    /// A folder.
+    Folder,
+    /// A symbolic link.
+    Link,
+    /// A device, a pipe or a socket.
+    Special,
+}
+
+/// What is known of a file without reading it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Metadata {
+    /// Never [`FileKind::Link`].
+    pub kind: FileKind,
+    /// In bytes.
+    pub len: u64,
+    /// When its content last changed.
+    pub modified: Option<SystemTime>,
+    /// Its owner may run it.
+    pub is_executable: bool,
+}
+
+/// The names in a folder.
+pub type Entries<'d> = Box<dyn Iterator<Item = (OsString, FileKind)> + 'd>;
+
+/// A file system that can be read. All paths are absolute.
+pub trait Disk: fmt::Debug + Send + Sync {
+    /// What is at `path` itself, which may be a link.
+    fn kind(&self, path: &Path) -> io::Result<FileKind>;
+
+    /// The target of the link at `path`; `None` if something else is there.
+    fn read_link(&self, path: &Path) -> io::Result<Option<PathBuf>>;
+
+    /// Of what `path` leads to.
+    fn metadata(&self, path: &Path) -> io::Result<Metadata>;
+
+    /// What is in the folder that `path` leads to.
+    fn entries(&self, path: &Path) -> io::Result<Entries<'_>>;
+
+    /// The content of the regular file that `path` leads to.
+    fn open(&self, path: &Path) -> io::Result<Box<dyn io::Read + '_>>;
+
+    /// Whether `path` leads to a folder.
+    fn is_folder(&self, path: &Path) -> bool {
+        self.metadata(path).is_ok_and(|metadata| metadata.kind == FileKind::Folder)
+    }
+}
+
+/// The date and time.
+pub trait Clock: fmt::Debug + Send + Sync {
+    /// Now.
+    fn now(&self) -> SystemTime;
+}

@@ -1,0 +1,345 @@
+//! Builtins that run text, change the shell, or evaluate their arguments.
+//! Every other builtin is a program like any other.
+
+use super::{Follower, Input, Scope, flow::Flow, functions::Trap};
+use crate::{
+    Exemption, Flaw,
+    follow::parse::{Vocabulary, is_plain_option},
+    step::Dialect,
+    step::Folders,
+    step::{Caller, Invocation, Judge},
+    word::{Span, Value},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Builtin {
+    ChangeFolder,
+    PopFolder,
+    Eval,
+    Trap,
+    Alias,
+    /// Runs its arguments in this shell; the prelude gives its options.
+    Prefix,
+    Exec,
+    Source,
+    Exit,
+    Jump,
+    Shift,
+    Set,
+    Shopt,
+    Let,
+    Declare,
+    Unset,
+    Read,
+    Mapfile,
+    Getopts,
+    Printf,
+    Test,
+    Wait,
+    /// Runs or redefines commands when given one of these options.
+    Meddles(&'static [u8]),
+    /// Always does.
+    Unreadable,
+}
+
+#[rustfmt::skip]
+static BUILTINS: Vocabulary<Builtin> = {
+    use Builtin::*;
+    Vocabulary::new(&[
+        (b"cd", ChangeFolder), (b"pushd", ChangeFolder), (b"popd", PopFolder), (b"eval", Eval),
+        (b"trap", Trap), (b"alias", Alias), (b"command", Prefix), (b"builtin", Prefix),
+        (b"exec", Exec), (b"source", Source), (b".", Source), (b"exit", Exit), (b"break", Jump),
+        (b"continue", Jump), (b"return", Jump), (b"shift", Shift), (b"set", Set),
+        (b"shopt", Shopt), (b"let", Let), (b"export", Declare), (b"declare", Declare),
+        (b"typeset", Declare), (b"local", Declare), (b"readonly", Declare), (b"unset", Unset),
+        (b"read", Read), (b"mapfile", Mapfile), (b"readarray", Mapfile), (b"getopts", Getopts),
+        (b"printf", Printf), (b"test", Test), (b"[", Test), (b"wait", Wait),
+        (b"hash", Meddles(b"p")), (b"jobs", Meddles(b"x")), (b"compgen", Meddles(b"WCFV")),
+        (b"enable", Unreadable), (b"fc", Unreadable), (b"bind", Unreadable),
+        (b"complete", Unreadable),
+    ])
+};
+
+#[rustfmt::skip]
+static ZSH_BUILTINS: Vocabulary<Builtin> = {
+    use Builtin::*;
+    Vocabulary::new(&[
+        (b"chdir", ChangeFolder), (b"noglob", Prefix), (b"-", Prefix),
+        (b"print", Meddles(b"vPfzsSp")), (b"setopt", Unreadable), (b"unsetopt", Unreadable),
+        (b"emulate", Unreadable), (b"zmodload", Unreadable), (b"autoload", Unreadable),
+        (b"functions", Unreadable), (b"sched", Unreadable), (b"zstyle", Unreadable),
+        (b"zparseopts", Unreadable), (b"zformat", Unreadable), (b"zregexparse", Unreadable),
+        (b"integer", Unreadable), (b"float", Unreadable), (b"private", Unreadable),
+        (b"vared", Unreadable), (b"getln", Unreadable), (b"disable", Unreadable),
+        (b"unfunction", Unreadable), (b"unhash", Unreadable), (b"r", Unreadable),
+        (b"bye", Unreadable), (b"logout", Unreadable),
+    ])
+};
+
+impl Builtin {
+    #[inline(always)]
+    pub fn named(name: &[u8], dialect: Dialect) -> Option<Self> {
+        BUILTINS.get(name).or_else(|| match dialect {
+            Dialect::Bash => None,
+            Dialect::Sh => (name == b"chdir").then_some(Self::ChangeFolder),
+            Dialect::Zsh => ZSH_BUILTINS.get(name),
+        })
+    }
+}
+
+impl<J: Judge> Follower<'_, J> {
+    /// Why the builtin needs no allow of its own, if it needs none.
+    pub(super) fn builtin_exemption(
+        &self,
+        builtin: Builtin,
+        call: Invocation,
+    ) -> Option<Exemption> {
+        let arguments = call.argv().skip(1).of(&self.sheet.words);
+        match builtin {
+            _ if call.by == Caller::Program => None,
+            Builtin::Eval => Some(Exemption::Launcher),
+            Builtin::Trap if arguments.len() > 1 => Some(Exemption::Launcher),
+            Builtin::Exec if arguments.is_empty() => Some(Exemption::Local),
+            Builtin::Declare if self.only_declares(arguments) => Some(Exemption::Local),
+            _ => None,
+        }
+    }
+
+    /// Follows a builtin, and gives the flow after its failure.
+    pub(super) fn builtin(&mut self, builtin: Builtin, call: Invocation, vouched: usize) -> Flow {
+        let (entry, source, arguments) = (self.flow, call.source, call.argv().skip(1));
+        // Run by a program, these are programs too, which evaluate nothing.
+        if call.by == Caller::Program
+            && matches!(builtin, Builtin::Printf | Builtin::Test | Builtin::ChangeFolder)
+        {
+            return entry;
+        }
+        if self.scope.dialect == Dialect::Zsh
+            && matches!(builtin, Builtin::Exit | Builtin::Jump | Builtin::Shift)
+        {
+            self.evaluate_all(arguments, source);
+        }
+        if matches!(builtin, Builtin::Read | Builtin::Mapfile) && self.scope.input == Input::Script
+        {
+            self.unreadable(Flaw::ReadsOwnScript, source);
+        }
+        self.memory.flows.has_moved |=
+            matches!(builtin, Builtin::ChangeFolder | Builtin::PopFolder | Builtin::Source);
+        match builtin {
+            Builtin::ChangeFolder => {
+                self.flow.folders = self.cd(call.argv());
+                return entry;
+            }
+            Builtin::PopFolder => self.flow.folders = Folders::UNKNOWN,
+            Builtin::Eval => return self.eval(call, vouched),
+            Builtin::Trap => self.trap(call, vouched),
+            Builtin::Alias => self.alias(arguments, source),
+            Builtin::Source => {
+                self.flow = self.flow.without_variables();
+                self.lasting.arguments_changed = true;
+            }
+            Builtin::Exit => {
+                let is_status =
+                    |&status: &Value| !status.is_many() && self.sheet.word(status).is_number();
+                self.flow.is_dead |=
+                    arguments.len() <= 1 && arguments.of(&self.sheet.words).iter().all(is_status);
+            }
+            Builtin::Jump => self.jumps = self.join(self.jumps, self.flow),
+            Builtin::Shift => self.lasting.arguments_changed = true,
+            Builtin::Set => self.set(arguments, source),
+            Builtin::Shopt => self.shopt(arguments, source),
+            Builtin::Let => {
+                self.evaluate_all(arguments, source);
+                if self.scope.dialect == Dialect::Sh {
+                    self.merge(entry);
+                }
+            }
+            Builtin::Declare => self.declare(call),
+            Builtin::Unset => self.unset(arguments, source),
+            Builtin::Read => self.read_into(arguments, b"adinNptu", b"a", source),
+            Builtin::Mapfile => self.read_into(arguments, b"dnOsuCc", b"", source),
+            Builtin::Wait => {
+                _ = self.options(arguments, b"p", source, |follower, _, name| {
+                    name.into_iter().for_each(|name| follower.set_named(name, source))
+                })
+            }
+            Builtin::Getopts => {
+                let words = arguments.take(3);
+                let has_dashes = words
+                    .of(&self.sheet.words)
+                    .first()
+                    .is_some_and(|&first| self.sheet.word(first).may_be(b"--"));
+                for position in
+                    words.take(2 + usize::from(has_dashes)).range().skip(usize::from(!has_dashes))
+                {
+                    self.set_named(self.sheet.words[position], source);
+                }
+            }
+            Builtin::Printf => self.printf(arguments, source),
+            Builtin::Test => self.test_builtin(arguments, source),
+            Builtin::Meddles(letters) => {
+                let meddles = |&word: &Value| match self.sheet.word(word).known() {
+                    Some([b'-', options @ ..]) => {
+                        options.iter().any(|letter| letters.contains(letter))
+                    }
+                    Some(operand) => letters == b"p" && operand.contains(&b'='),
+                    None => letters == b"p" || self.sheet.word(word).may_start_with(b'-'),
+                };
+                if arguments.of(&self.sheet.words).iter().any(meddles) {
+                    self.unreadable(Flaw::ChangesShell, source);
+                }
+            }
+            Builtin::Unreadable => self.unreadable(Flaw::ChangesShell, source),
+            // Redirections of a bare `exec` last, and can replace the rest of a script on standard input.
+            Builtin::Exec if arguments.is_empty() && self.scope.is_fed => {
+                self.unreadable(Flaw::ReadsOwnScript, source)
+            }
+            Builtin::Exec | Builtin::Prefix => {}
+        }
+        self.flow
+    }
+
+    pub(super) fn evaluate_all(&mut self, words: Span<Value>, source: Span) {
+        for position in words.range() {
+            let word = self.sheet.words[position];
+            self.arithmetic(word, source);
+        }
+    }
+
+    /// The folders after a successful `cd` or `pushd`.
+    fn cd(&mut self, argv: Span<Value>) -> Folders {
+        let is_option =
+            |word: &&Value| matches!(self.sheet.word(**word).known(), Some(b"-L" | b"--"));
+        let words = argv.of(&self.sheet.words);
+        let options = words[1..].iter().take_while(is_option).count();
+        let target = match words[1 + options..] {
+            [] if self.sheet.bytes(words[0].text) != b"pushd" => self.home(),
+            [target] if !matches!(self.sheet.bytes(target.text), [b'-' | b'+', ..]) => target,
+            _ => return Folders::UNKNOWN,
+        };
+        self.sheet.change_folder(self.folders(), target)
+    }
+
+    fn without_dashes(&self, arguments: Span<Value>) -> Span<Value> {
+        let has_dashes = arguments
+            .of(&self.sheet.words)
+            .first()
+            .is_some_and(|&first| self.sheet.word(first).is(b"--"));
+        arguments.skip(usize::from(has_dashes))
+    }
+
+    /// The scope for code that `call` runs.
+    fn scope_of(&self, call: Invocation, is_vouched: bool) -> Scope {
+        let launcher = Some(self.sheet.words[call.argv().start as usize]);
+        Scope {
+            launcher,
+            origin: self.locate(call.source),
+            is_vouched: self.scope.is_vouched || is_vouched,
+            ..self.scope
+        }
+    }
+
+    fn eval(&mut self, call: Invocation, vouched: usize) -> Flow {
+        let script = self.join_words(self.without_dashes(call.argv().skip(1)));
+        let outer = self.scope;
+        self.scope = self.scope_of(call, vouched >= call.argv().len());
+        self.hide_input();
+        let failed = self.code(script, call.source);
+        self.scope = outer;
+        if !script.is_literal() {
+            self.flow = self.flow.without_variables();
+            return self.flow;
+        }
+        failed
+    }
+
+    fn trap(&mut self, call: Invocation, vouched: usize) {
+        let arguments = self.without_dashes(call.argv().skip(1));
+        let Some((&script, signals)) = arguments.of(&self.sheet.words).split_first() else {
+            return;
+        };
+        if matches!(self.sheet.word(script).known(), Some(b"" | b"-" | b"-p" | b"-l"))
+            || signals.is_empty() && !script.is_many()
+        {
+            return;
+        }
+        // Only a handler for the end cannot change variables and folder under the script's feet.
+        let is_last = signals
+            .iter()
+            .all(|&signal| matches!(self.sheet.word(signal).known(), Some(b"EXIT" | b"0")));
+        if !is_last || self.scope.dialect == Dialect::Zsh && self.scope.in_function {
+            (self.lasting.variables_unknown, self.lasting.folder_unknown) = (true, true);
+            (self.lasting.arguments_changed, self.lasting.home_changed) = (true, true);
+            // A function that the handler defines can replace any later command, so look now too.
+            if self.sheet.bytes(script.text).contains(&b'(')
+                || self.sheet.bytes(script.text).windows(8).any(|word| word == b"function")
+            {
+                let (scope, first) = (self.scope, self.judge.mark());
+                self.subshell(|follower| follower.code(script, call.source));
+                self.judge.forget_since(first);
+                self.scope = scope;
+            }
+        }
+        let scope = self.scope_of(call, vouched > (arguments.start - call.argv().start) as usize);
+        self.defer(Trap { script, scope });
+    }
+
+    /// An alias rewrites later text, so it is never proved; what it stands for still counts.
+    fn alias(&mut self, arguments: Span<Value>, source: Span) {
+        for position in arguments.range() {
+            let word = self.sheet.words[position];
+            if word.is_literal() && !self.sheet.bytes(word.text).contains(&b'=') {
+                continue;
+            }
+            self.unreadable(Flaw::ChangesShell, source);
+            if let (_, Some(script)) = self.sheet.split_assignment(word) {
+                let scope = Scope { origin: self.locate(source), ..self.scope };
+                self.defer(Trap { script, scope });
+            }
+        }
+    }
+
+    fn set(&mut self, arguments: Span<Value>, source: Span) {
+        let mut words =
+            arguments.of(&self.sheet.words).iter().map(|&word| word.word(&self.sheet.text));
+        let mut is_plain = true;
+        while let Some(word) = words.next() {
+            let Some([b'-' | b'+', letters @ ..]) =
+                word.known().filter(|&text| !matches!(text, b"-" | b"--"))
+            else {
+                is_plain &=
+                    word.is_literal() || !word.may_start_with(b'-') && !word.may_start_with(b'+');
+                self.lasting.arguments_changed = true;
+                break;
+            };
+            for letter in letters {
+                is_plain &= match letter {
+                    b'o' => words.next().is_none_or(is_plain_option),
+                    // In zsh the other letters stand for other options.
+                    _ if self.scope.dialect == Dialect::Zsh => b"euxvnC".contains(letter),
+                    _ => b"euxvnCfETbmh".contains(letter),
+                };
+            }
+        }
+        if !is_plain {
+            self.unreadable(Flaw::ChangesShell, source);
+        }
+    }
+
+    fn shopt(&mut self, arguments: Span<Value>, source: Span) {
+        let words =
+            || arguments.of(&self.sheet.words).iter().map(|&word| self.sheet.word(word).known());
+        let has_globstar = words().any(|word| word == Some(b"globstar"));
+        let only_asks = words().all(|word| {
+            word.is_some_and(|word| !word.starts_with(b"-") || matches!(word, b"-p" | b"-q"))
+        });
+        if !only_asks
+            && !words().all(|word| {
+                matches!(word, Some(b"-s" | b"-u" | b"nullglob" | b"globstar" | b"inherit_errexit"))
+            })
+        {
+            self.unreadable(Flaw::ChangesShell, source);
+        }
+        self.lasting.globstar |= has_globstar;
+    }
+}

@@ -1,0 +1,56 @@
+//! What the follower carries through a script, besides variables and folders.
+
+use crate::{
+    step::Dialect,
+    word::{Span, Value},
+};
+
+/// Where a command's standard input comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Input {
+    /// Whatever the host gives the script.
+    Host,
+    /// A pipe or a file.
+    Unknown,
+    /// A pipe from the command with these words.
+    Piped(Span<Value>),
+    /// The rest of the script that the shell is reading.
+    Script,
+    /// A here-document or here-string.
+    Text(Value),
+}
+
+/// What is the same for all the code of one script, function call or nested shell.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Scope {
+    pub dialect: Dialect,
+    pub input: Input,
+    /// The shell reads this script from standard input.
+    pub is_fed: bool,
+    /// An allow names this code, so that whatever no rule decides is allowed.
+    pub is_vouched: bool,
+    pub in_function: bool,
+    /// `$1` and on, if they are known.
+    pub arguments: Option<Span<Value>>,
+    pub launcher: Option<Value>,
+    /// The place in a source to show for code that has none of its own.
+    pub origin: Span,
+}
+
+/// Changes that hold from here on, in every branch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Lasting {
+    /// Variables may change unseen, as in a trap, or refuse to.
+    pub variables_unknown: bool,
+    pub folder_unknown: bool,
+    pub home_changed: bool,
+    pub splitting_changed: bool,
+    pub arguments_changed: bool,
+    pub has_arrays: bool,
+    /// `**` reaches any depth.
+    pub globstar: bool,
+    /// How many variables are read-only.
+    pub frozen: u32,
+    /// Standard output or error may be a file opened for reading.
+    pub outputs_moved: bool,
+}

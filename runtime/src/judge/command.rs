@@ -1,0 +1,416 @@
+//! One command against every layer of the stack.
+
+use super::{
+    hearing::Hearing,
+    matcher::{Allowed, Hit, HitKind, Presence, Start},
+    protect::approves_itself,
+    record::{Intrusion, SegmentRecord},
+};
+use crate::{
+    Decision, Effect, Exemption, SegmentKind, Shortfall, aliases, path,
+    step::{Caller, Folders, Invocation, Judged, Launched, Pending, Reach, Stdin},
+    tables::{Id, Key, Program, Role, State, SyntaxTraits, Tables},
+    word::{Span, Value},
+};
+
+/// What is settled about a command before any layer sees it.
+#[derive(Clone, Copy)]
+struct Subject {
+    pub call: Invocation,
+    /// The program's name without its folder.
+    pub name: Value,
+    pub has_path: bool,
+    /// The first assignment that is neither harmless nor spelled out already.
+    pub harmful: Option<usize>,
+}
+
+/// What the layers make of a command.
+#[derive(Default)]
+struct Opinion {
+    allowed: Allowed,
+    miss: Option<Hit>,
+    is_harmless_launcher: bool,
+    /// The folder outside the workspace that a global option changes to.
+    outside: Option<Value>,
+    reads_input: bool,
+}
+
+impl Hearing<'_> {
+    /// Adds the segment for `call`, and queues what it launches.
+    #[inline]
+    pub fn command(&mut self, call: Invocation, exemption: Option<Exemption>) -> Judged {
+        let Opinion { allowed, outside, reads_input, .. } = self.add_command(call, exemption);
+        if let Some(folder) = outside.filter(|_| allowed.vouched > 0 && !allowed.in_place) {
+            self.judge_as_cd(folder, call.source);
+        }
+        Judged {
+            vouched: allowed.vouched.max(call.vouched.saturating_sub(call.assignments)),
+            reads_input,
+        }
+    }
+
+    fn add_command(&mut self, call: Invocation, exemption: Option<Exemption>) -> Opinion {
+        let program = self.sheet.words[call.argv().start as usize];
+        let has_path = program.key(&self.sheet.text).contains(b'/');
+        let name = if has_path { self.name_of(program) } else { program };
+        let is_harmful = |&position: &usize| {
+            let (name, value) =
+                self.sheet.split_assignment(self.sheet.words[call.words.start as usize + position]);
+            !self.is_harmless(self.sheet.bytes(name), value, Reach::Exported)
+        };
+        let harmful = (call.vouched..call.assignments).find(is_harmful);
+        let subject = Subject { call, name, has_path, harmful };
+        let mut segment = self.segment(SegmentKind::Command, call.words);
+        let arguments = call.argv().skip(1).of(&self.sheet.words);
+        if self.context.is_guarded
+            && approves_itself(self.sheet.bytes(name.text), arguments, &self.sheet.text)
+        {
+            segment.intrude(Intrusion::SelfApproval, Presence::Certain);
+        }
+        let (mut opinion, first_launch) = (Opinion::default(), self.sheet.launches.len());
+        for layer in 0..self.layers.len() {
+            self.consult(layer, &subject, &mut opinion, first_launch, &mut segment);
+        }
+        let allowed = &opinion.allowed;
+        let exemption = exemption.or(opinion.is_harmless_launcher.then_some(Exemption::Launcher));
+        let exemption = exemption
+            .filter(|_| harmful.is_none())
+            .or((call.vouched > call.assignments).then_some(Exemption::Spelled));
+        // Some allow is proved, and it is for this very program, not for one that only ends as it does.
+        let is_proved = allowed.vouched > 0 && program.is_literal();
+        // An allow of a launcher's bare name says no more than its exemption does, and would count as
+        // running anything. One that names more, or declares an effect, says more.
+        let says_more = exemption.is_none() || allowed.effect.is_some() || allowed.vouched > 1;
+        if is_proved && says_more {
+            (segment.decision, segment.effect) =
+                (Decision::Allow, allowed.effect.unwrap_or(Effect::Run));
+        } else if exemption.is_some() {
+            segment.exemption = exemption;
+        } else {
+            self.record.hits.extend(opinion.miss);
+        }
+        self.add(segment);
+        opinion
+    }
+
+    fn name_of(&self, program: Value) -> Value {
+        let len = path::basename(self.sheet.bytes(program.text)).len();
+        Value::literal(program.text.skip(program.text.len() - len))
+    }
+
+    /// Working outside the workspace by an option takes the allow that going there would.
+    #[cold]
+    fn judge_as_cd(&mut self, folder: Value, source: Span) {
+        let (start, launches) = (self.sheet.words.len(), self.sheet.launches.len());
+        self.sheet.words.extend([self.sheet.cd(), folder]);
+        let words = Span::new(start, start + 2);
+        self.add_command(
+            Invocation { words, assignments: 0, source, vouched: 0, by: Caller::Program },
+            None,
+        );
+        self.sheet.launches.truncate(launches);
+    }
+
+    #[inline(always)]
+    fn consult(
+        &mut self,
+        layer: usize,
+        subject: &Subject,
+        opinion: &mut Opinion,
+        first_launch: usize,
+        segment: &mut SegmentRecord,
+    ) {
+        let (tables, argv) = (&self.layers[layer].tables, subject.call.argv());
+        let (is_fed, mut folders) = (self.site.input == Stdin::Script, self.site.folders);
+        let path = subject.has_path.then(|| self.trusts_path(tables, subject));
+        let blocker = subject.harmful.map(|_| Shortfall::Variable);
+        if self.context.traces.is_some() {
+            self.route(layer, argv, subject.name, (blocker, path));
+        }
+        let mut matcher = self.matcher(layer, argv, folders);
+        let program =
+            tables.get(tables.find(tables.root.programs, &subject.name.key(matcher.text)));
+        // `RM` and `git.exe` are read, and restricted, as the plain names are.
+        let name = subject.name.text.of(matcher.text);
+        let plain_name = program.syntax.is_none().then(|| aliases::plain_name(name)).flatten();
+        let plain_name = plain_name.as_deref().map(Key::new);
+        let syntax = match &plain_name {
+            Some(name) => tables.get(tables.find(tables.root.programs, name)).syntax,
+            None => program.syntax,
+        };
+        matcher.begin(syntax);
+        let may_act = matcher.plain_level(syntax).is_none_or(|level| {
+            let syntax = tables.get(level);
+            matcher.buffers.scan.may_be_closed = syntax.traits.has(SyntaxTraits::CLOSED);
+            let may_read =
+                syntax.traits.has(SyntaxTraits::READS) || syntax.operands == Role::Undeclared;
+            may_read && tables.root.reads.is_some()
+                || tables.root.lists.is_some()
+                || is_fed
+                || matcher.may_have(syntax.acts)
+        });
+        if may_act {
+            let is_trusted = path != Some(false) && plain_name.is_none();
+            folders =
+                self.follow_arguments(layer, argv, opinion, first_launch, segment, is_trusted);
+        }
+        if let Some(name) = &plain_name {
+            self.matcher(layer, argv, folders).walk_restrictions(
+                tables.root.restrictions,
+                name,
+                false,
+            );
+        }
+        if self.context.traces.is_some() {
+            self.note_configuration(layer, syntax, folders);
+        }
+        let start = Start { state: tables.root.literal, named: program.literal, blocker, path };
+        self.match_rules(
+            layer,
+            subject,
+            (tables.root.restrictions, program),
+            start,
+            folders,
+            opinion,
+        );
+        if tables.root.folded.is_some() {
+            self.consult_folded(layer, subject, start, folders, opinion);
+        }
+    }
+
+    /// Scans the arguments for folders, files and what is launched. Gives the command's folders.
+    #[inline(never)]
+    fn follow_arguments(
+        &mut self,
+        layer: usize,
+        argv: Span<Value>,
+        opinion: &mut Opinion,
+        first_launch: usize,
+        segment: &mut SegmentRecord,
+        is_trusted: bool,
+    ) -> Folders {
+        let (mut folders, mut unsets_harmful) = (self.site.folders, false);
+        self.matcher(layer, argv, folders).scan_all();
+        let scan = &self.memory.matching.scan;
+        let traits = scan.syntax.traits;
+        let acts = scan.acts || traits.has(SyntaxTraits::ACTS);
+        if scan.acts {
+            (folders, unsets_harmful) = self.follow_options(layer, argv, opinion);
+        }
+        if acts {
+            let is_harmless = self.queue_launches(layer, argv, folders, first_launch);
+            opinion.is_harmless_launcher |= is_harmless && is_trusted && !unsets_harmful;
+        }
+        let root = &self.layers[layer].tables.root;
+        if acts || root.reads.is_some() || root.lists.is_some() || self.site.input == Stdin::Script
+        {
+            let names_file = self.check_operands(layer, argv, folders, first_launch, segment);
+            opinion.reads_input |= !names_file && traits.has(SyntaxTraits::READS_INPUT);
+        }
+        folders
+    }
+
+    #[cold]
+    fn consult_folded(
+        &mut self,
+        layer: usize,
+        subject: &Subject,
+        start: Start,
+        folders: Folders,
+        opinion: &mut Opinion,
+    ) {
+        let (tables, subject) = (&self.layers[layer].tables, self.folded(subject));
+        let mut matcher = self.matcher(layer, subject.call.argv(), folders);
+        let (name, root) = (subject.name.key(matcher.text), tables.root);
+        matcher.begin(tables.get(tables.find(root.programs, &name)).syntax);
+        let program = Program {
+            restrictions: tables.step(root.folded_restrictions, &name),
+            ..Program::default()
+        };
+        let start = Start { state: root.folded, named: tables.step(root.folded, &name), ..start };
+        self.match_rules(
+            layer,
+            &subject,
+            (root.folded_restrictions, program),
+            start,
+            folders,
+            opinion,
+        );
+    }
+
+    /// Walks a layer's restriction trie, given with the program's place in it, and its word-for-word trie.
+    #[inline(always)]
+    fn match_rules(
+        &mut self,
+        layer: usize,
+        subject: &Subject,
+        (root, program): (Id<State>, Program),
+        start: Start,
+        folders: Folders,
+        opinion: &mut Opinion,
+    ) {
+        let call = &subject.call;
+        let mut matcher = self.matcher(layer, call.argv(), folders);
+        let tables = matcher.tables;
+        if subject.has_path
+            || tables.root.restricts_by_pattern
+            || matcher.may_be_restricted(program.restrictions)
+        {
+            matcher.walk_restrictions(root, &subject.name.key(matcher.text), subject.has_path);
+        }
+        matcher.walk_literally(start, &mut opinion.allowed);
+        if call.assignments > 0 {
+            self.match_assignments(layer, subject, start, folders, &mut opinion.allowed);
+        }
+        if let Some((rule, shortfall, word)) = opinion.allowed.miss.take() {
+            let position = match shortfall {
+                Shortfall::Variable => subject.harmful,
+                _ => word.map(|word| word + call.assignments),
+            };
+            let cause = position
+                .and_then(|position| call.words.of(&self.sheet.words).get(position).copied());
+            opinion.miss =
+                Some(Hit { layer: layer as u32, rule, kind: HitKind::Missed(shortfall), cause });
+        }
+    }
+
+    /// A rule may spell out the last assignments, or all of them.
+    #[inline(never)]
+    fn match_assignments(
+        &mut self,
+        layer: usize,
+        subject: &Subject,
+        start: Start,
+        folders: Folders,
+        allowed: &mut Allowed,
+    ) {
+        let (tables, call) = (&self.layers[layer].tables, subject.call);
+        for first in 0..call.assignments {
+            let text = &self.sheet.text;
+            let words = call.words.take(call.assignments).skip(first).of(&self.sheet.words);
+            let mut state = start.state;
+            for word in words.iter().map(|word| word.word(text)) {
+                let mut patterns = tables.iter(tables.get(tables.get(state).branches).patterns);
+                let by_pattern = patterns.find(|edge| {
+                    tables.text(tables.get(edge.pattern).prefix).contains(&b'=')
+                        && tables.pattern_must_match(edge.pattern, word)
+                });
+                let by_text = word
+                    .known()
+                    .map(|text| tables.step(state, &Key::new(text)))
+                    .filter(|state| state.is_some());
+                state = by_text.or(by_pattern.map(|edge| edge.target)).unwrap_or_default();
+                self.sheet.fuel = self.sheet.fuel.saturating_sub(1);
+                if state.is_none() || self.sheet.fuel == 0 {
+                    break;
+                }
+            }
+            if state.is_some() {
+                let blocker =
+                    start.blocker.filter(|_| subject.harmful.is_none_or(|harmful| harmful < first));
+                let start = Start {
+                    state,
+                    named: tables.step(state, &subject.name.key(text)),
+                    blocker,
+                    ..start
+                };
+                self.matcher(layer, call.argv(), folders).walk_literally(start, allowed);
+            }
+        }
+    }
+
+    /// The command's folders after its options, and whether one of them unsets a harmful variable.
+    fn follow_options(
+        &mut self,
+        layer: usize,
+        argv: Span<Value>,
+        opinion: &mut Opinion,
+    ) -> (Folders, bool) {
+        let (mut folders, mut unsets_harmful) = (self.site.folders, false);
+        let mut position = 0;
+        while let Some((role, value)) =
+            self.matcher(layer, argv, folders).option_value(&mut position)
+        {
+            if role == Role::Folder {
+                folders = self.sheet.change_folder(folders, value);
+                opinion.outside = (!self
+                    .context
+                    .anchors
+                    .all_in_workspace(self.sheet.folders.get(folders), &self.sheet.text))
+                .then_some(value);
+            } else if role == Role::Variable
+                && !self
+                    .sheet
+                    .word(value)
+                    .known()
+                    .is_some_and(|name| self.is_harmless(name, None, Reach::Local))
+            {
+                unsets_harmful = true;
+            }
+        }
+        (folders, unsets_harmful)
+    }
+
+    /// Whether the program's path is in every list for its name, or with no list, in a system directory.
+    fn trusts_path(&self, tables: &Tables, subject: &Subject) -> bool {
+        let program = self.sheet.words[subject.call.argv().start as usize];
+        let (path, name) = (self.sheet.bytes(program.text), subject.name.key(&self.sheet.text));
+        let lists = self
+            .layers
+            .iter()
+            .map(|policy| (&policy.tables, policy.tables.find(policy.tables.root.hosts, &name)));
+        let mut lists = lists.filter(|(_, host)| host.is_some()).peekable();
+        if lists.peek().is_none() {
+            return program.is_literal()
+                && tables.set_contains(
+                    tables.root.system_directories,
+                    &path[..path.len() - name.bytes.len() - 1],
+                );
+        }
+        program.is_literal()
+            && lists.all(|(tables, host)| {
+                tables.iter(tables.get(host).common).any(|listed| tables.text(listed) == path)
+            })
+    }
+
+    fn queue_launches(
+        &mut self,
+        layer: usize,
+        argv: Span<Value>,
+        folders: Folders,
+        first: usize,
+    ) -> bool {
+        let mut launches = std::mem::take(&mut self.sheet.launches);
+        let earlier = launches.len();
+        let is_harmless = self.matcher(layer, argv, folders).launches(&mut |launch| {
+            let is_moved = launch.elsewhere && !matches!(launch.what, Launched::Unreadable(_));
+            let pending =
+                Pending { launch, folders: if is_moved { Folders::UNKNOWN } else { folders } };
+            // Layers mostly agree, and then once is enough.
+            if !launches[first..earlier].iter().take(64).any(|other| *other == pending) {
+                launches.push(pending);
+            }
+        });
+        self.sheet.launches = launches;
+        is_harmless
+    }
+
+    /// The command as `canonical_matching` rules see it.
+    fn folded(&mut self, subject: &Subject) -> Subject {
+        let start = self.sheet.words.len();
+        for position in subject.call.words.range() {
+            let value = self.sheet.words[position];
+            self.sheet.spend(value.text.len() / 2);
+            let mut folded = Vec::new();
+            aliases::push_folded(&mut folded, self.sheet.bytes(value.text));
+            let text = self.sheet.append(&folded);
+            self.sheet.words.push(Value { text, ..value });
+        }
+        let call = Invocation { words: Span::new(start, self.sheet.words.len()), ..subject.call };
+        Subject {
+            call,
+            name: self.name_of(self.sheet.words[call.argv().start as usize]),
+            ..*subject
+        }
+    }
+}

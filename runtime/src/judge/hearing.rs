@@ -1,0 +1,134 @@
+//! One step before the judge, and the segment that comes of it.
+
+use super::{
+    matcher::{Buffers, FileUse, HitKind, Matcher, Presence, Surroundings, paths::PathMatcher},
+    record::{Record, SegmentRecord},
+};
+use crate::{
+    Context, Decision, Effect, Exemption, Flaw, Policy, SegmentKind,
+    path::AbsolutePath,
+    step::{Folders, Sheet, Site},
+    tables::RuleTraits,
+    word::{Span, Value},
+};
+
+const FUEL_PER_SEGMENT: usize = 32;
+
+/// The judge's own buffers, which are reused from one step to the next.
+#[derive(Debug, Default)]
+pub(crate) struct Memory {
+    pub(super) matching: Buffers,
+    pub(super) uses: Vec<FileUse>,
+    pub(super) path: AbsolutePath,
+    pub(super) paths: PathMatcher,
+}
+
+pub(super) struct Hearing<'h> {
+    pub layers: &'h [Policy],
+    pub context: &'h Context,
+    pub record: &'h mut Record,
+    pub memory: &'h mut Memory,
+    pub sheet: &'h mut Sheet,
+    pub site: &'h Site,
+}
+
+impl Hearing<'_> {
+    #[inline(always)]
+    pub fn matcher(&mut self, layer: usize, words: Span<Value>, folders: Folders) -> Matcher<'_> {
+        Matcher {
+            tables: &self.layers[layer].tables,
+            layer: layer as u32,
+            text: &self.sheet.text,
+            words: words.of(&self.sheet.words),
+            surroundings: Surroundings {
+                folders: self.sheet.folders.get(folders),
+                anchors: Some(&self.context.anchors),
+            },
+            buffers: &mut self.memory.matching,
+            hits: &mut self.record.hits,
+        }
+    }
+
+    /// A segment that nothing has decided yet. Hits and written files added from now on are its own.
+    #[inline]
+    pub fn segment(&self, kind: SegmentKind, words: Span<Value>) -> SegmentRecord {
+        let (hits, written) = (self.record.hits.len(), self.record.written.len());
+        SegmentRecord {
+            kind,
+            location: self.site.location,
+            decision: Decision::Unmatched,
+            human_only: false,
+            intrusion: None,
+            effect: Effect::Run,
+            exemption: None,
+            words,
+            hits: Span::new(hits, hits),
+            written: Span::new(written, written),
+            launcher: self.site.launcher,
+        }
+    }
+
+    /// A segment that shows one word.
+    pub fn segment_for(&mut self, kind: SegmentKind, word: Value) -> SegmentRecord {
+        let words = self.sheet.push_word(word);
+        self.segment(kind, words)
+    }
+
+    /// Adds a segment, made as strict as its restrictions.
+    #[inline(always)]
+    pub fn add(&mut self, mut segment: SegmentRecord) {
+        segment.hits.end = self.record.hits.len() as u32;
+        segment.written.end = self.record.written.len() as u32;
+        if segment.decision == Decision::Unmatched
+            && segment.exemption.is_none()
+            && self.site.is_vouched
+        {
+            segment.exemption = Some(Exemption::Spelled);
+        }
+        if segment.exemption.is_some() {
+            (segment.decision, segment.effect) = (Decision::Allow, Effect::Read);
+        }
+        if !segment.written.is_empty() {
+            segment.effect = segment.effect.max(Effect::Write);
+        }
+        if let Some((presence, _)) = segment.intrusion {
+            let is_certain = presence == Presence::Certain;
+            segment.decision = if is_certain { Decision::Forbidden } else { Decision::Prompt };
+            segment.human_only = true;
+        }
+        for hit in segment.hits.of(&self.record.hits) {
+            let rule = self.layers[hit.layer as usize].tables.get(hit.rule);
+            if rule.decision.restricts() {
+                let is_guess = hit.kind == HitKind::Possible;
+                segment.decision =
+                    segment.decision.max(if is_guess { Decision::Prompt } else { rule.decision });
+                segment.human_only |=
+                    rule.decision == Decision::Forbidden || rule.traits.has(RuleTraits::HUMAN_ONLY);
+            }
+        }
+        self.record.segments.push(segment);
+        self.sheet.spend(FUEL_PER_SEGMENT + segment.hits.len());
+    }
+
+    /// Adds a segment that only reads, if a restriction has been found for it since it was made.
+    pub fn add_if_restricted(&mut self, segment: SegmentRecord, word: Value) {
+        if self.record.hits.len() > segment.hits.start as usize {
+            let words = self.sheet.push_word(word);
+            self.add(SegmentRecord { words, effect: Effect::Read, ..segment });
+        }
+    }
+
+    /// Such code could be anything, so it prompts if any rule restricts anything.
+    #[cold]
+    pub fn unreadable(&mut self, flaw: Flaw) {
+        let mut segment = self.segment(SegmentKind::Unreadable(flaw), Span::EMPTY);
+        if self.layers.iter().any(|layer| layer.tables.root.restricts) {
+            (segment.decision, segment.human_only) = (Decision::Prompt, true);
+        }
+        let last = self.record.segments.last();
+        if last.is_none_or(|last| (last.kind, last.location) != (segment.kind, segment.location)) {
+            self.record.segments.push(segment);
+            self.sheet.spend(FUEL_PER_SEGMENT);
+        }
+    }
+}

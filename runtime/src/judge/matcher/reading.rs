@@ -1,0 +1,48 @@
+//! A command's options and operands, for tools that analyse rules and commands.
+
+use super::{Buffers, Matcher, scan::Kind};
+use crate::{
+    Policy,
+    tables::{Key, OptionSpec},
+    word::{Span, Value},
+};
+
+/// An option or an operand, by the position of its word.
+#[derive(Clone, Copy, Debug)]
+pub enum ReadArgument {
+    /// One option; a cluster gives several.
+    Option {
+        /// The word that it is in.
+        word: usize,
+        /// `None` if it is not declared.
+        spec: Option<OptionSpec>,
+        /// It has been given its value.
+        has_value: bool,
+    },
+    /// An operand or a subcommand.
+    Operand(usize),
+}
+
+/// Reads the arguments in `words` as `policy` would in a decision.
+pub fn read_arguments(policy: &Policy, words: &[&str]) -> Vec<ReadArgument> {
+    let (tables, text, mut end) = (&policy.tables, words.concat(), 0);
+    let values = Vec::from_iter(words.iter().map(|word| {
+        end += word.len();
+        Value::literal(Span::new(end - word.len(), end))
+    }));
+    let (mut buffers, mut hits) = (Buffers::default(), Vec::new());
+    let mut matcher =
+        Matcher::for_reading(tables, text.as_bytes(), &values, &mut buffers, &mut hits);
+    let program = Key::new(words.first().copied().unwrap_or_default().as_bytes());
+    matcher.begin(tables.get(tables.find(tables.root.programs, &program)).syntax);
+    matcher.scan_all();
+    let arguments = buffers.scan.arguments.iter().filter(|argument| argument.kind != Kind::Value);
+    Vec::from_iter(arguments.map(|argument| match argument.kind {
+        Kind::Option => ReadArgument::Option {
+            word: argument.word as usize,
+            spec: argument.spec.is_some().then(|| tables.get(argument.spec)),
+            has_value: argument.value.is_some(),
+        },
+        _ => ReadArgument::Operand(argument.word as usize),
+    }))
+}

@@ -1,0 +1,41 @@
+//! A command, once its words are expanded.
+
+use crate::word::{Span, Value};
+
+/// What runs a command.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Caller {
+    Shell,
+    /// `command` or `builtin`, which pass over functions.
+    Builtin,
+    /// A program, for which functions do not exist.
+    Program,
+}
+
+/// A command whose words are expanded.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Invocation {
+    /// `NAME=value` words, the program, and its arguments.
+    pub words: Span<Value>,
+    pub assignments: usize,
+    pub source: Span,
+    /// How many of the words an allow for the launcher names, and so vouches for.
+    pub vouched: usize,
+    pub by: Caller,
+}
+
+impl Invocation {
+    /// The program and its arguments.
+    #[inline]
+    pub fn argv(self) -> Span<Value> {
+        self.words.skip(self.assignments)
+    }
+}
+
+/// Who can see a variable that is set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reach {
+    /// The script, and programs too if the variable was exported already.
+    Local,
+    Exported,
+}

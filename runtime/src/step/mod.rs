@@ -1,0 +1,139 @@
+//! What passes between the follower and the judge.
+//!
+//! The follower reads a language and knows no rules. The judge knows rules and no language. Each thing
+//! that a script can do is one *step*, which the follower hands over through [`Judge`]; neither side
+//! imports the other. A follower must hand over every step that a run could take, and may hand over
+//! more. Whatever it cannot tell, it leaves as a gap in a word, or reports as unreadable.
+
+mod flaw;
+mod folders;
+mod invocation;
+mod kinds;
+mod launch;
+mod sheet;
+
+pub use flaw::{Flaw, MAX_DEPTH, MAX_SCRIPT_LEN};
+pub(crate) use folders::{Folder, Folders};
+pub(crate) use invocation::{Caller, Invocation, Reach};
+pub use kinds::{Exemption, SegmentKind};
+pub(crate) use launch::{Dialect, Launch, Launched, Pending};
+pub(crate) use sheet::{Location, Sheet, SourceId};
+
+use crate::{
+    Access,
+    word::{Span, Value},
+};
+
+/// Where a step is taken, and all else about it that is not in its words.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Site {
+    pub location: Location,
+    pub folders: Folders,
+    /// The program that runs this code, if the script itself does not.
+    pub launcher: Option<Value>,
+    /// An allow for that launcher names this code, so whatever no rule decides is allowed.
+    pub is_vouched: bool,
+    pub input: Stdin,
+    /// Standard output or error may be a file opened for reading.
+    pub outputs_moved: bool,
+}
+
+impl Site {
+    /// For a step that no script leads up to.
+    pub fn alone(script: Span) -> Self {
+        Self {
+            location: Location { source: SourceId::SCRIPT, span: script },
+            folders: Folders::UNKNOWN,
+            launcher: None,
+            is_vouched: false,
+            input: Stdin::Host,
+            outputs_moved: false,
+        }
+    }
+}
+
+/// What a command's standard input is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stdin {
+    /// Whatever the host gives the script.
+    Host,
+    /// The rest of the script itself.
+    Script,
+    Redirected,
+}
+
+/// The judge's answer to a command. What it launches is added to [`Sheet::launches`].
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Judged {
+    /// How many of its words, from the program on, an allow names.
+    pub vouched: usize,
+    /// It names no file, and so may consume its standard input.
+    pub reads_input: bool,
+}
+
+/// How many steps have been judged so far.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Mark(pub usize);
+
+/// Whoever is handed the steps of a script, in the order that a run would take them.
+pub(crate) trait Judge {
+    /// `exemption` says why the language itself makes the command harmless, if it does.
+    fn command(
+        &mut self,
+        sheet: &mut Sheet,
+        command: Invocation,
+        exemption: Option<Exemption>,
+        site: &Site,
+    ) -> Judged;
+
+    /// A launcher that launches nothing, and so does whatever it does by itself.
+    fn bare_launcher(&mut self, sheet: &mut Sheet, words: Span<Value>, site: &Site);
+
+    /// The language opens a file itself. With `may_connect`, that may be a network connection.
+    fn open_file(
+        &mut self,
+        sheet: &mut Sheet,
+        file: Value,
+        access: Access,
+        may_connect: bool,
+        site: &Site,
+    );
+
+    /// The language lists folders to expand a wildcard.
+    fn wildcard(&mut self, sheet: &mut Sheet, word: Value, site: &Site);
+
+    /// A variable is read that the script has not set.
+    fn read_variable(&mut self, sheet: &mut Sheet, name: Span, site: &Site);
+
+    /// A variable is set, to an unknown value if `None`. Tells whether that is harmless.
+    fn set_variable(
+        &mut self,
+        sheet: &mut Sheet,
+        name: Span,
+        value: Option<Value>,
+        reach: Reach,
+        site: &Site,
+    ) -> bool;
+
+    /// A step that changes only the script's own state.
+    fn local(&mut self, sheet: &mut Sheet, kind: SegmentKind, word: Value, site: &Site);
+
+    fn unreadable(&mut self, sheet: &mut Sheet, flaw: Flaw, site: &Site);
+
+    /// Whether all that the command prints is the names of files.
+    fn prints_names(&mut self, sheet: &Sheet, words: Span<Value>) -> bool;
+
+    /// Whether any rule is about a program of this name.
+    fn knows_program(&self, name: &[u8]) -> bool;
+
+    fn mark(&self) -> Mark;
+
+    /// The words of the step since `mark`, if there has been exactly one.
+    fn only_step_since(&self, mark: Mark) -> Option<Span<Value>>;
+
+    fn forget_since(&mut self, mark: Mark);
+
+    /// If a loop's pass from `latest` on repeats the one from `earlier`, keeps the stricter of each
+    /// pair of steps. Gives where the latest pass now starts.
+    fn fold_pass(&mut self, earlier: Mark, latest: Mark) -> Mark;
+}
