@@ -5,6 +5,7 @@
 
 mod dice;
 pub mod naive;
+pub mod paths;
 pub mod policies;
 pub mod properties;
 pub mod scripts;
@@ -19,6 +20,13 @@ pub fn policy(rules: &str) -> Policy {
         Ok(compiled) => compiled.into_policy(),
         Err(errors) => panic!("{errors}"),
     }
+}
+
+/// The same without the prelude, for rules about made-up programs.
+pub fn bare_policy(rules: &str) -> Policy {
+    let sources = [Source::text("test.rules", rules)];
+    execgate_compiler::compile_without_prelude(&sources)
+        .unwrap_or_else(|errors| panic!("{errors}\n{rules}"))
 }
 
 /// The workspace `/home/me/ws` of a user whose home is `/home/me`, with no file system behind it.

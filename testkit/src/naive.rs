@@ -19,6 +19,55 @@ pub fn lookup(rules: &[Rule], argv: &[&str]) -> Vec<usize> {
     (0..rules.len()).filter(|&index| matches(&rules[index])).collect()
 }
 
+/// Some of the commands that `script`, from [`crate::policies::script`], could turn out to be.
+pub fn instances(script: &str) -> Vec<Vec<&str>> {
+    let mut all = vec![Vec::new()];
+    for (position, word) in script.split(' ').enumerate() {
+        let is_subcommand_due = |start: &Vec<&str>| {
+            start.first() == Some(&"vcs") && !start.iter().any(|it| matches!(*it, "push" | "log"))
+        };
+        let options = if script.starts_with("vcs") {
+            ["main", "dev", "x.rs", "-f", "-n"]
+        } else {
+            ["main", "dev", "x.rs", "--all", "--yes"]
+        };
+        let meanings = |start: &Vec<&str>| -> Vec<Vec<&str>> {
+            match word {
+                _ if position == 0 => vec![vec![word]],
+                "$x" | "\"$x\"" if is_subcommand_due(start) && start.last() != Some(&"-c") => {
+                    vec![vec!["push"], vec!["log"]]
+                }
+                "$x" => options
+                    .iter()
+                    .map(|&it| vec![it])
+                    .chain([vec![], vec!["main", options[3]]])
+                    .collect(),
+                "\"$x\"" => options.iter().map(|&it| vec![it]).collect(),
+                "*.rs" => vec![vec!["x.rs"], vec!["x.rs", "x.rs"]],
+                "ma$x" | "\"ma$x\"" => vec![vec!["main"]],
+                "\"--$x\"" | "--for" if is_subcommand_due(start) => Vec::new(),
+                "\"--$x\"" => {
+                    vec![vec![if script.starts_with("vcs") { "--force" } else { "--all" }]]
+                }
+                "--for"
+                    if start.contains(&"log")
+                        && !start.contains(&"push")
+                        && !start.contains(&"--") =>
+                {
+                    vec![vec!["--force"]]
+                }
+                "--for" | "--env=dev" | "-z" | "./main" => Vec::new(),
+                _ => vec![vec![word]],
+            }
+        };
+        let longer = all.iter().flat_map(|start| {
+            meanings(start).into_iter().map(move |more| [&start[..], &more].concat())
+        });
+        all = longer.take(32).collect();
+    }
+    all
+}
+
 /// What Decide makes of a command whose words are all known.
 pub fn decide(rules: &[Rule], argv: &[&str]) -> Decision {
     let literal = lookup(rules, argv);
@@ -35,7 +84,7 @@ pub fn decide(rules: &[Rule], argv: &[&str]) -> Decision {
         .unwrap_or(Decision::Unmatched)
 }
 
-fn fits(choice: &[&str], word: &str) -> bool {
+pub(crate) fn fits(choice: &[&str], word: &str) -> bool {
     choice.iter().any(|pattern| match pattern.split_once('*') {
         Some((start, end)) => word.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
         None => *pattern == word,
@@ -184,6 +233,10 @@ impl Later<'_> {
         rule.containing.iter().all(|item| self.has(item, anywhere, false))
             && !options.iter().any(|item| self.has(item, anywhere, true))
             && in_place != Some(true)
+            && rule
+                .only
+                .as_ref()
+                .is_none_or(|only| self.argv[self.from..].iter().all(|word| fits(only, word)))
     }
 
     fn allowed_by(&self, rule: &Rule) -> bool {

@@ -10,6 +10,7 @@ use crate::Dice;
 pub const DECLARATIONS: &str = r#"
 program("vcs", subcommands = "separate", style = "exact", valued = "-c", options = {"-q|--quiet": "harmless"})
 program(["vcs push", "vcs log"], flags = "-f|--force -n|--dry-run -q|--quiet", valued = "-m|--message")
+program("vcs log", style = "getopt")
 "#;
 
 const OPERANDS: &[&str] = &["main", "dev", "x.rs", "push"];
@@ -65,8 +66,12 @@ impl Rule {
         let mut sometimes =
             |times| if dice.one_in(times) { dice.several(1, 2, item) } else { Vec::new() };
         let (containing, unless) = (sometimes(5), sometimes(4));
-        let only = (decision == Decision::Allow && dice.one_in(5))
-            .then(|| dice.several(0, 4, item).concat());
+        // Where a restriction's options may stand anywhere, nothing marks where its pattern ends.
+        let has_end =
+            decision == Decision::Allow || pattern.iter().all(|choice| !choice[0].starts_with('-'));
+        let listed =
+            |dice: &mut Dice| if decision.restricts() { operand(dice) } else { item(dice) };
+        let only = (has_end && dice.one_in(5)).then(|| dice.several(0, 4, listed).concat());
         let max_operands = (decision == Decision::Allow && dice.one_in(6)).then(|| dice.below(3));
         Self { pattern, decision, containing, unless, only, max_operands }
     }

@@ -1,12 +1,13 @@
 //! What must hold for every policy and every script. Each check panics if it does not.
 
-use execgate_compiler::{Source, compile};
+use execgate_compiler::{Source, compile_without_prelude};
 use execgate_runtime::{Decision, Effect, Header, Policy, Protocol, SegmentKind, Stack, Verdict};
 
 use crate::{
-    Dice, context, naive,
+    Dice, bare_policy as policy, context, naive,
+    paths::{self, FileCommand, PathRule},
     policies::{self, Rule},
-    policy, scripts,
+    scripts,
 };
 
 const COMMANDS_PER_POLICY: usize = 40;
@@ -45,6 +46,52 @@ pub fn equals_the_naive_matcher(dice: &mut Dice) {
     }
 }
 
+/// The rules in one to three layers, each of which starts with `declarations`.
+fn stack(declarations: &str, rules: &[String], dice: &mut Dice) -> Stack {
+    let layers = rules.chunks(rules.len().div_ceil(1 + dice.below(3)));
+    Stack::new(layers.map(|rules| policy(&[declarations, &rules.concat()].concat())))
+}
+
+/// A stack gives the naive matcher's answer. With unknown words or abbreviations, it restricts a command
+/// that could turn out restricted, and allows none that could turn out not to be allowed.
+pub fn a_stack_covers_all_that_a_command_could_be(dice: &mut Dice) {
+    let rules = rules(dice);
+    let sources = Vec::from_iter(rules.iter().map(Rule::source));
+    let (stack, context) = (stack(policies::DECLARATIONS, &sources, dice), context());
+    for _ in 0..COMMANDS_PER_POLICY / 2 {
+        let argv = policies::argv(dice);
+        let decision = stack.decide_argv(&argv, &context).decision();
+        assert_eq!(decision, naive::decide(&rules, &argv), "{argv:?} with\n{}", sources.concat());
+        let script = policies::script(dice);
+        let decision = stack.decide(&script, &context).decision();
+        for argv in naive::instances(&script) {
+            let real = naive::decide(&rules, &argv);
+            assert!(
+                decision >= real.min(Decision::Prompt),
+                "{script} is {decision}, but {argv:?} {real}, with\n{}",
+                sources.concat()
+            );
+        }
+    }
+}
+
+/// Path rules, in any layers, give the naive matcher's answer.
+pub fn paths_equal_the_naive_matcher(dice: &mut Dice) {
+    let rules = dice.several(1, 6, PathRule::new);
+    let sources = Vec::from_iter(rules.iter().map(PathRule::source));
+    let (stack, context) = (stack(paths::DECLARATIONS, &sources, dice), context());
+    for _ in 0..COMMANDS_PER_POLICY {
+        let command = FileCommand::new(dice);
+        let (script, expected) = (command.script(), command.decide(&rules));
+        assert_eq!(
+            stack.decide(&script, &context).decision(),
+            expected,
+            "{script} with\n{}",
+            sources.concat()
+        );
+    }
+}
+
 /// Merged into one automaton, in any order and from any files, rules decide as they do
 /// when each is a layer of its own, which is a plain scan. Unknown words are included.
 pub fn order_and_merging_change_nothing(dice: &mut Dice) {
@@ -54,7 +101,7 @@ pub fn order_and_merging_change_nothing(dice: &mut Dice) {
     dice.shuffle(&mut rules);
     let (first, second) = rules.split_at(dice.below(rules.len()));
     let files = [first, second].map(|rules| Source::text("part.rules", policies::source(rules)));
-    let shuffled = compile(&files).expect("the rules are valid").into_policy();
+    let shuffled = compile_without_prelude(&files).expect("the rules are valid");
     let (policy, context) = (policy(&source), context());
     for _ in 0..COMMANDS_PER_POLICY {
         let script = policies::script(dice);

@@ -57,7 +57,8 @@ impl Builder<'_> {
                 .chain(paths.unless.iter().map(|glob| (glob, true)));
             for (glob, is_exception) in globs {
                 let last = glob.components.last().cloned().flatten();
-                let ignores_case = restricts && !is_exception;
+                // Whatever makes a decision stricter holds for every spelling of the path.
+                let ignores_case = restricts != is_exception;
                 let mut components = &glob.components[..];
                 if ignores_case && glob.anchor == Anchor::Root && is_in_private(components) {
                     components = &components[1..];

@@ -35,5 +35,6 @@ fn damaged_tables_are_refused_or_decide_without_a_panic() {
     let refused = (0..400)
         .filter(|&seed| !properties::damaged_tables_are_safe(&artifact, &mut Dice::seeded(seed)))
         .count();
-    assert!((1..400).contains(&refused), "{refused}");
+    // If nearly all were refused, no damage would be decided with; if nearly none, none would be found.
+    assert!((100..350).contains(&refused), "{refused}");
 }

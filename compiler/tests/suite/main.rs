@@ -6,6 +6,7 @@ mod cases;
 mod converting;
 mod cost;
 mod diffing;
+mod file_oracle;
 mod limits;
 mod linting;
 mod loading;

@@ -16,7 +16,17 @@ fn config(cases: u32) -> ProptestConfig {
 }
 
 proptest! {
-    #![proptest_config(config(300))]
+    #![proptest_config(config(2000))]
+
+    #[test]
+    fn a_stack_covers_all_that_a_command_could_be(bytes in bytes()) {
+        properties::a_stack_covers_all_that_a_command_could_be(&mut Dice::new(&bytes));
+    }
+
+    #[test]
+    fn paths_equal_the_naive_matcher(bytes in bytes()) {
+        properties::paths_equal_the_naive_matcher(&mut Dice::new(&bytes));
+    }
 
     #[test]
     fn the_automaton_equals_the_naive_matcher(bytes in bytes()) {
@@ -30,7 +40,7 @@ proptest! {
 }
 
 proptest! {
-    #![proptest_config(config(100))]
+    #![proptest_config(config(500))]
 
     #[test]
     fn order_and_merging_change_nothing(bytes in bytes()) {

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     Decision, Effect, Exemption, SegmentKind, Shortfall, aliases, path,
-    step::{Caller, Folders, Invocation, Judged, Launched, Pending, Reach, Stdin},
+    step::{Caller, Folder, Folders, Invocation, Judged, Launched, Pending, Reach, Stdin},
     tables::{Id, Key, Program, Role, State, SyntaxTraits, Tables},
     word::{Span, Value},
 };
@@ -332,7 +332,7 @@ impl Hearing<'_> {
             self.matcher(layer, argv, folders).option_value(&mut position)
         {
             if role == Role::Folder {
-                folders = self.sheet.change_folder(folders, value);
+                folders = self.enter_folder(folders, value);
                 opinion.outside = (!self
                     .context
                     .anchors
@@ -349,6 +349,35 @@ impl Hearing<'_> {
             }
         }
         (folders, unsets_harmful)
+    }
+
+    /// A program, unlike a shell's `cd`, follows a link before the `..` after it.
+    fn enter_folder(&mut self, folders: Folders, target: Value) -> Folders {
+        let named = self.sheet.change_folder(folders, target);
+        let path = self.sheet.bytes(target.text);
+        if named == Folders::UNKNOWN
+            || !self.context.follows_symlinks
+            || !path::components(path).any(|name| name == b"..")
+        {
+            return named;
+        }
+        let starts = self.sheet.folders.get(folders).unwrap_or(&[Folder::ROOT]).iter();
+        let real = Vec::from_iter(
+            starts.map(|start| self.context.resolve(start.of(&self.sheet.text), path)),
+        );
+        let mut all = named;
+        for folder in real {
+            let Some(folder) = folder else { return Folders::UNKNOWN };
+            let mut known = self.sheet.folders.get(named).into_iter().flatten();
+            if !known.any(|other| {
+                self.context.resolve(other.of(&self.sheet.text), b"").as_ref() == Some(&folder)
+            }) {
+                let folder = Value::literal(self.sheet.append(path::shown(&folder)));
+                let there = self.sheet.change_folder(folders, folder);
+                all = self.sheet.join_folders(all, there);
+            }
+        }
+        all
     }
 
     /// Whether the program's path is in every list for its name, or with no list, in a system directory.

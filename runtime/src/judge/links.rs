@@ -55,7 +55,12 @@ impl FileCheck<'_> {
             ) else {
                 return self.lose_track(file);
             };
-            for found in matches.into_iter().filter(|found| is_traced || found.is_through_link) {
+            let from = folder.of(&self.sheet.text);
+            let is_moved =
+                !matches.is_empty() && context.resolve(from, b"").is_none_or(|real| *real != *from);
+            for found in
+                matches.into_iter().filter(|found| is_traced || is_moved || found.is_through_link)
+            {
                 let value = Value::literal(self.sheet.append(&found.path));
                 is_allowed &= self.resolved(NamedFile { value, ..file }, Folder::ROOT, None, false);
             }

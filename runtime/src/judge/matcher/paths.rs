@@ -18,7 +18,7 @@ struct Thread {
     /// The state follows `**`, so the thread outlives any component.
     loops: bool,
     presence: Presence,
-    /// It has come by another spelling of the path, which only a restriction holds for.
+    /// It has come by another spelling of the path, which only a restriction, or an allow's exception, holds for.
     is_alias: bool,
 }
 
@@ -305,8 +305,8 @@ impl PathMatcher {
             let mut add = |accept: Accept, beneath: bool| {
                 let Conditions { cancels, floats, .. } = tables.get(accept.conditions);
                 let presence = if floats { Presence::Possible } else { thread.presence };
-                if !(beneath || thread.is_alias)
-                    || !cancels && tables.get(accept.rule).decision.restricts()
+                let restricts = || tables.get(accept.rule).decision.restricts();
+                if !(beneath || thread.is_alias) || restricts() != cancels && !(beneath && cancels)
                 {
                     self.found.push(Found {
                         rule: accept.rule,

@@ -48,7 +48,7 @@ impl Later {
         let is_spent = argument.kind == Kind::Wild && word + 1 == self.from;
         word >= self.from
             || argument.kind != Kind::Operand
-                && argument.scope.is_none()
+                && (argument.scope.is_none() || argument.marks.has(Marks::UNKNOWN_SUBCOMMAND))
                 && !is_spent
                 && self.passed >> word.min(63) & 1 != 0
     }
@@ -357,6 +357,9 @@ impl Matcher<'_> {
                         || syntax.traits.has(SyntaxTraits::SHORT_VALUES)
                         || suffix.iter().all(is_letter))
         };
-        may_be(name) || self.tables.iter(spec.names).any(|alias| may_be(self.tables.text(alias)))
+        // Without the subcommand, the option's aliases are not known either.
+        argument.marks.has(Marks::UNKNOWN_SUBCOMMAND)
+            || may_be(name)
+            || self.tables.iter(spec.names).any(|alias| may_be(self.tables.text(alias)))
     }
 }
