@@ -128,6 +128,7 @@ impl<'a> Reader<'a> {
             self.has_run_secret |= ruling.commands().next().is_some();
         }
         let concealed = self.gate.conceal(&requests, ruling.as_ref());
+        self.known.include(&concealed.known);
         let text = match concealed.requests(&requests) {
             _ if is_secret && !is_known => WITHHELD.to_owned(),
             masked if concealed.is_masked() => serde_json::to_string(masked).unwrap_or_default(),

@@ -48,6 +48,14 @@ cat > ~/.netrc <<'END'\nmachine a\nlogin b\npassword %\nEND
 cat <<END > apps/.env.local\nANY=%\nEND
 sed -i 's/^A=.*/A=%/' .env
 ./tool # SMTP_PW=%
+echo 'mysql -p%' > run.sh
+cat > run.sh <<'END'\ncurl -u me:% https://example.com\nEND
+DB_PASSWORD=$(echo @) ./run
+curl -H "Authorization: Basic $(echo -n me:@ | base64)" https://example.com
+git config --global github.token @
+mysqladmin -u root password @
+vault kv put secret/a value=@
+echo -n @ | gcloud secrets create a --data-file=-
 "#;
 
 /// Letters that no detector would take for a token by themselves.
@@ -147,6 +155,23 @@ fn a_session_keeps_and_sends_no_secret() {
             &script,
         );
     }
+}
+
+#[test]
+fn a_session_without_guardian_keeps_no_secret_that_is_repeated() {
+    let scratch = Scratch::new();
+    scratch.write(".env", "A=zqanyname\nDB_URL=postgres://a:zqinurl@h/d\n");
+    let mut live = scratch.session("", &["--state", "../state"]);
+    let output = "zqanyname zqinurl zqgiven plain-output";
+    let asked = live.request(
+        json!({ "tool": "shell", "command": "mysql -pzqgiven", "justification": "use zqgiven" }),
+    );
+    assert_clean(&String::from_utf8(scratch.read("../state")).unwrap(), "");
+    live.approve(&asked, "once").is("proceed", "");
+    live.send(json!({ "op": "result", "id": asked["id"], "ok": true, "output": output }));
+    let state = String::from_utf8(scratch.read("../state")).unwrap();
+    assert!(state.contains("plain-output"));
+    assert_clean(&state, "");
 }
 
 #[test]
@@ -281,6 +306,7 @@ fn guardian_is_sent_no_secret_by_any_way() {
     let calls = [
         ("Bash", bash("./run"), "plain-output zqshort-zqrest and zqanyname"),
         ("Bash", bash("./run"), &key[..]),
+        ("Bash", bash("mysql -pzqgiven"), "refused zqgiven"),
         ("Bash", bash("./run"), r#"{"log": "a\nghp_ zq\nghp_zqtokentokentoken"}"#),
         (
             "exec_command",

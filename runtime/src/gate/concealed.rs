@@ -2,9 +2,10 @@
 
 use super::{Action, Gate, Part, Request, Ruling};
 use crate::{
+    Verdict,
     explain::cite,
     guardian::WITHHELD,
-    secrets::{Detector, Masked},
+    secrets::{Detector, Known, Masked},
 };
 
 /// A call without its secrets.
@@ -17,6 +18,8 @@ pub struct Concealed {
     pub held_secret: bool,
     /// The masked call gets another ruling than the call did.
     pub is_altered: bool,
+    /// The secrets that its commands gave.
+    pub known: Known,
 }
 
 impl Concealed {
@@ -58,13 +61,12 @@ impl Gate {
             let masked = match &request.action {
                 Action::Shell { command } | Action::RunTest { command } => {
                     let context = self.context_of(request);
+                    let mut mask = |verdict: &Verdict<'_>| {
+                        detector.mask_command(command, verdict, &context, &mut concealed.known)
+                    };
                     let masked = match verdicts.next() {
-                        Some(verdict) => detector.mask_command(command, verdict, &context),
-                        None => detector.mask_command(
-                            command,
-                            &command.decide(&self.stack, &context),
-                            &context,
-                        ),
+                        Some(verdict) => mask(verdict),
+                        None => mask(&command.decide(&self.stack, &context)),
                     };
                     reason_changes |= masked.is_some();
                     masked.map(|Masked { masked: command, held_secret }| {
@@ -79,8 +81,9 @@ impl Gate {
                 }
                 _ => self.mask_texts(request),
             };
-            let justification =
-                request.justification.as_deref().and_then(|it| detector.mask_text(it));
+            let justification = request.justification.as_deref().and_then(|text| {
+                Some(concealed.known.mask(detector, text)).filter(|masked| masked != text)
+            });
             if masked.is_some() || justification.is_some() {
                 let own =
                     &mut concealed.requests.get_or_insert_with(|| requests.to_vec())[position];
@@ -88,7 +91,7 @@ impl Gate {
                     own.action = masked;
                     concealed.held_secret |= held_secret;
                 }
-                own.justification = justification.map(|it| it.masked).or(own.justification.take());
+                own.justification = justification.or(own.justification.take());
             }
         }
         if let Some(ruling) = ruling.filter(|_| reason_changes) {

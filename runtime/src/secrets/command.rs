@@ -3,7 +3,7 @@
 use std::{cell::LazyCell, collections::HashSet, ops::Range};
 
 use super::{
-    Detector,
+    Detector, Known,
     masking::{self, MIN_DISTINCT_LEN, Values},
     text::{Found, Syntax},
 };
@@ -59,12 +59,13 @@ impl Detector<'_> {
             .any(|found| !found.is_guess && !self.is_placeholder(&text[found.range.clone()]))
     }
 
-    /// `verdict` is that of `command`. `None` if it has nothing to mask.
+    /// `verdict` is that of `command`. `None` if it has nothing to mask. Its secrets go to `known`.
     pub(crate) fn mask_command(
         self,
         command: &Command,
         verdict: &Verdict<'_>,
         context: &Context,
+        known: &mut Known,
     ) -> Option<Masked<Command>> {
         let (search, source) = (Search::of(self, verdict, context), verdict.source());
         let is_whole = source.len() >= command.text_len();
@@ -72,6 +73,9 @@ impl Detector<'_> {
             return None;
         }
         let held_secret = self.has_certain(search.text, &search.secrets);
+        for found in search.secrets.iter().filter(|found| !found.is_guess) {
+            known.learn_secret(self, &String::from_utf8_lossy(&search.text[found.range.clone()]));
+        }
         let masked = match (search.places(verdict).filter(|_| is_whole), command) {
             (None, _) => outline(verdict),
             (Some(places), Command::Script(_)) => {
@@ -145,8 +149,23 @@ impl<'v> Search<'v> {
                 search.add(data);
             }
         }
+        search.add_substitutions();
         search.add_variables(&sheet.assignments);
         search
+    }
+
+    /// The unknown part of a secret may be what a command inside it prints: `$(echo me:… | base64)`.
+    fn add_substitutions(&mut self) {
+        self.incomplete.sort_by_key(|source| (source.start, source.end));
+        let outer = self.incomplete.clone();
+        for (data, source) in std::mem::take(&mut self.data) {
+            let before = &outer[..outer.partition_point(|outer| outer.start <= source.start)];
+            let is_inside = before.last().is_some_and(|outer| source.end <= outer.end);
+            if is_inside && !data.of(self.text).contains(&ANY) {
+                self.source = source;
+                self.add(data);
+            }
+        }
     }
 
     /// A variable that is set in one branch only is unknown, but the script still spells its value.
@@ -232,7 +251,8 @@ impl<'v> Search<'v> {
             let bytes = word.text.of(text);
             let name = bytes.split(|&byte| byte == b'=').next().unwrap_or_default();
             // `--password VALUE`, or a setting's name such as `aws_secret_access_key VALUE`.
-            let may_name_next = bytes.starts_with(b"-") || bytes.contains(&b'_') && position > 1;
+            let may_name_next =
+                bytes.starts_with(b"-") || position > 1 && is_setting(words, position, text);
             if (may_name_next || name.len() < bytes.len())
                 && !name.contains(&b' ')
                 && detector.names_secret(name)
@@ -243,12 +263,7 @@ impl<'v> Search<'v> {
                     _ if name.len() < bytes.len() && !self.is_script(word.text) => {
                         self.add(word.text.skip(name.len() + 1))
                     }
-                    Some(next)
-                        if name.len() == bytes.len()
-                            && (bytes.starts_with(b"-") || is_setting(words, position, text)) =>
-                    {
-                        self.add(next)
-                    }
+                    Some(next) if name.len() == bytes.len() => self.add(next),
                     _ => {}
                 }
             }

@@ -164,6 +164,24 @@ impl Known {
         self.add_lines(detector, text, Kind::Content);
     }
 
+    /// Adds what a command gave as a secret, since its output or the agent may repeat that.
+    pub(super) fn learn_secret(&mut self, detector: Detector<'_>, secret: &str) {
+        self.learn(detector, secret);
+        // Of `NAME=value` or `user:password`, the value alone tells.
+        let value = secret.split_once(['=', ':']).map_or("", |(_, value)| value);
+        for word in [secret, value].into_iter().filter(|it| !it.contains(char::is_whitespace)) {
+            if !detector.is_placeholder(word.as_bytes()) {
+                self.add_credential(word.as_bytes());
+            }
+        }
+    }
+
+    /// Adds all that `other` knows.
+    pub fn include(&mut self, other: &Self) {
+        other.values.iter().for_each(|(value, &kind)| self.add(value, kind));
+        self.is_incomplete |= other.is_incomplete;
+    }
+
     pub(crate) fn add_credential(&mut self, value: &[u8]) {
         self.add(value, Kind::Credential);
     }
@@ -208,6 +226,10 @@ impl Known {
                     &line.as_bytes()[found.range],
                     if is_hash { Kind::Content } else { Kind::Credential },
                 );
+            }
+            if let Some((_, url)) = setting.split_once("://") {
+                let password = formats::url_password(url.as_bytes()).unwrap_or_default();
+                add(&url.as_bytes()[password], Kind::Credential);
             }
             let password = formats::pgpass_password(line.as_bytes())
                 .or(line.strip_prefix("password ").map(str::as_bytes));

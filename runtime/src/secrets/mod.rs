@@ -8,6 +8,7 @@ mod command;
 mod formats;
 mod known;
 mod masking;
+mod quoted;
 mod text;
 
 use std::{borrow::Cow, path::Path, sync::LazyLock};

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{Detector, formats};
+use crate::judge::matcher::Buffers;
 
 pub(super) const MAX_NAME_LEN: usize = 128;
 const MAX_HASH_LEN: usize = 128;
@@ -58,7 +59,7 @@ impl Detector<'_> {
         formats::random_runs(text, |range| {
             found.push(Found { is_guess: range.len() <= MAX_HASH_LEN, range })
         });
-        let (mut at, mut previous) = (0, 0..0);
+        let (mut at, mut previous, mut buffers) = (0, 0..0, Buffers::default());
         while at < text.len() {
             let start = skip(text, at, |byte| !is_in_word(byte));
             let mut word = start..skip(text, start, is_in_word);
@@ -68,6 +69,10 @@ impl Detector<'_> {
                 word.start += 1;
             }
             found.extend(self.token_in(text, word.clone()).map(certain));
+            if syntax == Syntax::Plain && text.get(word.end) == Some(&b' ') {
+                let add = |range| found.push(certain(range));
+                self.in_quoted_command(text, word.clone(), &mut buffers, add);
+            }
             let value = self.value_after(text, previous, word.clone(), syntax);
             at = value.as_ref().map_or(word.end, |value| value.end.max(word.end));
             found.extend(value.filter(|value| !value.is_empty()).map(certain));
@@ -101,7 +106,8 @@ impl Detector<'_> {
         let closed = skip(text, word.end, |byte| is_quote(byte) || matches!(byte, b'\\' | b']'));
         let next = skip_blanks(text, closed);
         let is_apart = closed == word.end && next > closed;
-        let is_secret = || self.names_secret(name);
+        let is_in_query = || matches!(before, [.., b'?' | b'&']) && name == b"key";
+        let is_secret = || self.names_secret(name) || is_in_query();
         match text[next..] {
             [b'=', b'=', ..] | [b':', b':', ..] => None,
             [b':', b'-' | b'=', ..] if before.ends_with(b"${") => {
@@ -132,6 +138,27 @@ impl Detector<'_> {
                 value(text, if has_scheme { scheme + 1 } else { start }, ends_line)
             }
             [b'(', ..] if next == word.end => quoted(text, next + 1).filter(|_| is_secret()),
+            // `define('NAME', 'value')`
+            [b',', ..] if matches!(before, [.., b'(', b'"' | b'\'']) && is_secret() => {
+                quoted(text, skip_blanks(text, next + 1))
+            }
+            [b'>', ..] if before.ends_with(b"<") && is_secret() => {
+                let end = skip(text, next + 1, |byte| !b"<\n".contains(&byte));
+                (text[end..].starts_with(b"</") && !is_expansion(&text[next + 1..]))
+                    .then_some(next + 1..end)
+            }
+            // Kubernetes gives a variable's value on the line after its name.
+            [b'\r' | b'\n', ..] if before.ends_with(b"name: ") && is_secret() => {
+                let key = skip(text, next, |byte| byte.is_ascii_whitespace());
+                let start = text[key..].starts_with(b"value:").then_some(key + 6)?;
+                value(text, skip_blanks(text, start), ends_line)
+            }
+            // SQL's `PASSWORD E'…'` and `PASSWORD FOR user = '…'`.
+            [b'E', b'\'', ..] if is_apart && is_secret() => quoted(text, next + 1),
+            [b'F', b'O', b'R', b' ', ..] if name == b"PASSWORD" => {
+                let user = text[next..].iter().take(MAX_NAME_LEN).position(|&byte| byte == b'=')?;
+                quoted(text, skip_blanks(text, next + user + 1))
+            }
             [first, ..] if is_apart && first != b'-' => {
                 let is_file = name.contains(&b'.') || before.ends_with(b"/");
                 let is_announced = self.announces(text, previous, word.clone())
@@ -192,7 +219,7 @@ fn quoted(text: &[u8], at: usize) -> Option<Range<usize>> {
 }
 
 /// A variable's name gives nothing away.
-fn is_expansion(value: &[u8]) -> bool {
+pub(super) fn is_expansion(value: &[u8]) -> bool {
     matches!(value, [b'$', b'{' | b'(' | b'_' | b'A'..=b'Z' | b'a'..=b'z', ..] | [b'`', ..] | [b'{', b'{', ..])
 }
 
@@ -257,6 +284,15 @@ mod tests {
             ("echo Zm9vYmFyQmF6MTIzNDU2Nzg5MA", "echo %"),
             ("ALTER USER a IDENTIFIED BY 'it''s';", "ALTER USER a IDENTIFIED BY '%';"),
             ("machine a login b password c", "machine a login b password %"),
+            ("I ran `mysql -uroot -pabc` twice", "I ran `mysql -uroot -p%` twice"),
+            ("+ sshpass -p 'a b' ssh h\nok", "+ sshpass -p '%' ssh h\nok"),
+            ("curl -s \\\n  -u me:abc http://h", "curl -s \\\n  -u % http://h"),
+            ("define('DB_PASSWORD', 'abc');", "define('DB_PASSWORD', '%');"),
+            ("<password>abc</password>", "<password>%</password>"),
+            ("- name: DB_PASS\n  value: abc\n", "- name: DB_PASS\n  value: %\n"),
+            ("SET PASSWORD FOR a = 'abc'", "SET PASSWORD FOR a = '%'"),
+            ("WITH PASSWORD E'abc'", "WITH PASSWORD E'%'"),
+            ("https://h/a?key=abc&b=c", "https://h/a?key=%&b=c"),
             (
                 "-----BEGIN RSA PRIVATE KEY-----\nab\ncd\n-----END",
                 "-----BEGIN RSA PRIVATE KEY-----\n%\n-----END",
@@ -271,6 +307,7 @@ mod tests {
     fn ordinary_text_stays_as_it_is() {
         for text in [
             "git push -u origin main",
+            "fix the vault login flow; run mysql -p\"$PW\" with <token> set",
             "`id -u root`: no rule at std/secrets:7. This may",
             "grep -rn token src/AuthenticationServiceFactory.java",
             "TOKEN=$GITHUB_TOKEN make test_some_rather_long_name_2024",

@@ -30,6 +30,7 @@ impl Session {
     pub fn start(&mut self, request: &Request) -> Step {
         let id = self.next_id();
         let (concealed, examined) = self.examine_and_conceal(request, Look::First);
+        self.learned.known.include(&concealed.known);
         let shown = concealed.request(request);
         let subject = shown.action.subject();
         let is_command = matches!(shown.action, Action::Shell { .. } | Action::RunTest { .. });
@@ -138,7 +139,7 @@ impl Session {
     pub fn result(&mut self, id: RequestId, ok: bool, output: &str) -> Result<(), Error> {
         let running = self.state.stop_running(id).ok_or(Error::NotRunning(id))?;
         if running.is_secret {
-            self.learn(output);
+            self.learned.known.learn(self.gate.detector(), output);
         }
         let output =
             &*self.transcribe(Role::ToolResult, if running.is_secret { WITHHELD } else { output });

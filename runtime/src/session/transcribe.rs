@@ -8,7 +8,7 @@ use crate::{guardian::Role, secrets::Known};
 /// The workspace is scanned again only after this many times as long as the last scan took.
 const REST_PER_SCAN: u32 = 50;
 
-/// The secrets that this process has come across. Only Guardian's transcript needs them.
+/// The secrets that this process has come across.
 #[derive(Debug, Default)]
 pub(super) struct Learned {
     pub known: Known,
@@ -18,8 +18,10 @@ pub(super) struct Learned {
 impl Session {
     /// Adds `text` to Guardian's transcript, if there is one, and gives it without its secrets.
     pub(super) fn transcribe<'t>(&mut self, role: Role, text: &'t str) -> Cow<'t, str> {
+        if text.is_empty() && self.guardian.is_none() {
+            return text.into();
+        }
         let detector = self.gate.detector();
-        let Some(guardian) = &self.guardian else { return detector.mask(text) };
         let Learned { known, next_scan } = &mut self.learned;
         let start = Instant::now();
         if next_scan.is_none_or(|next| next <= start) {
@@ -27,7 +29,9 @@ impl Session {
             *next_scan = Some(start + start.elapsed() * REST_PER_SCAN);
         }
         let text = role.mask(text, known, detector);
-        self.state.transcript.add(role, &text, &guardian.config().budgets);
+        if let Some(guardian) = &self.guardian {
+            self.state.transcript.add(role, &text, &guardian.config().budgets);
+        }
         text.into()
     }
 
@@ -35,13 +39,6 @@ impl Session {
     pub(super) fn transcribe_call(&mut self, request: &Request) {
         if self.guardian.is_some() {
             self.transcribe(Role::ToolCall, &serde_json::to_string(request).unwrap_or_default());
-        }
-    }
-
-    /// Keeps the agent from repeating output that is withheld.
-    pub(super) fn learn(&mut self, output: &str) {
-        if self.guardian.is_some() {
-            self.learned.known.learn(self.gate.detector(), output);
         }
     }
 }
