@@ -72,7 +72,7 @@ impl Splitter<'_> {
         let has_brace = |piece: &Piece| {
             piece.origin == Origin::Written && self.sheet.bytes(piece.text).contains(&b'{')
         };
-        if !whole.of(&self.pieces).iter().any(has_brace) {
+        if !whole.of(self.pieces).iter().any(has_brace) {
             return self.make_fields(whole, splitting);
         }
         let marked = self.mark_braces(whole);
@@ -138,7 +138,7 @@ impl Splitter<'_> {
             piece.origin == Origin::Written
                 && self.sheet.bytes(piece.text).windows(2).any(|pair| pair == b"..")
         };
-        let pieces = span.of(&self.pieces);
+        let pieces = span.of(self.pieces);
         let mut depth = Some(0usize);
         for piece in pieces {
             depth = match piece.origin {
@@ -223,7 +223,7 @@ impl Splitter<'_> {
                     let is_border = |(_, piece): &(usize, &Piece)| {
                         matches!(piece.origin, Origin::Comma | Origin::Close)
                     };
-                    let to = top_level(span.of(&self.pieces), from)
+                    let to = top_level(span.of(self.pieces), from)
                         .find(is_border)
                         .map_or(close, |(at, _)| at);
                     with(

@@ -163,12 +163,18 @@ impl<J: Judge> Follower<'_, J> {
     fn assigned_value(&mut self, index: usize) -> Option<Value> {
         let node = self.memory.tree.node(index);
         let mut value = None;
-        let (mut next, mut is_scalar) = (index + 1, true);
+        let (mut next, mut is_scalar, mut array_end) = (index + 1, true, 0);
         while next < node.after as usize {
             let child = self.memory.tree.node(next);
             match child.kind {
-                Kind::Array => {}
+                Kind::Array => array_end = child.after as usize,
                 Kind::Subscript => _ = self.subscript(next),
+                // An element's wildcards list folders, as an argument's do.
+                _ if next < array_end => {
+                    let base = self.memory.stack.len();
+                    self.expand(next);
+                    self.memory.stack.truncate(base);
+                }
                 _ => value = Some(self.expand_whole(next)),
             }
             is_scalar &= !matches!(child.kind, Kind::Array | Kind::Subscript);

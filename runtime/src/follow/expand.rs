@@ -137,6 +137,7 @@ impl<J: Judge> Follower<'_, J> {
         let (node, scope) = (self.memory.tree.node(index), self.scope);
         self.hide_input();
         self.scope.origin = self.locate(node.source);
+        let first = self.judge.mark();
         self.subshell(|follower| match node.kind {
             Kind::Backticks => follower.script(node.text),
             _ => follower.list(index + 1),
@@ -145,7 +146,20 @@ impl<J: Judge> Follower<'_, J> {
         if node.kind == Kind::ProcessSubstitution {
             return self.sheet.pipe_path();
         }
-        self.printed_text(index).unwrap_or(self.sheet.anything())
+        self.printed_text(index).unwrap_or_else(|| {
+            let tree = &self.memory.tree;
+            let is_simple = tree.after(index) > index + 2
+                && tree.node(index + 2).kind == Kind::Simple
+                && tree.after(index + 2) == tree.after(index);
+            let only = self.judge.only_step_since(first).filter(|_| is_simple);
+            self.printed_by(only)
+        })
+    }
+
+    /// What a command prints. The name of a file, like a wildcard's match, is no undeclared option.
+    pub(super) fn printed_by(&mut self, command: Option<Span<Value>>) -> Value {
+        let prints_names = command.is_some_and(|words| self.judge.prints_names(self.sheet, words));
+        Value { shape: Shape::ANY | Shape::FILE_NAME.when(prints_names), ..self.sheet.anything() }
     }
 
     /// What `$(pwd)` prints.

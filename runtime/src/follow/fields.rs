@@ -78,7 +78,7 @@ impl Splitter<'_> {
     /// Pushes the words that `pieces` make: exactly one, unless splitting into words.
     pub(super) fn make_fields(&mut self, pieces: Span<Piece>, splitting: Splitting) {
         let splits = splitting == Splitting::Words;
-        if let &[Piece { text, shape, origin }] = pieces.of(&self.pieces)
+        if let &[Piece { text, shape, origin }] = pieces.of(self.pieces)
             && (origin == Origin::Quoted || origin == Origin::Expanded && !splits)
         {
             return self.stack.push(Value { text, source: 0, shape });
@@ -122,7 +122,11 @@ impl Splitter<'_> {
                 Origin::Expanded if !piece.shape.has(Shape::ANY | Shape::MANY) && !is_unsure => {
                     self.split(&mut field, piece)
                 }
-                Origin::Quoted | Origin::Expanded => return self.end_with_unknown(field),
+                Origin::Quoted | Origin::Expanded => {
+                    let are_names =
+                        piece.shape.has(Shape::FILE_NAME) && pieces.len() == 1 && !is_unsure;
+                    return self.end_with_unknown(field, Shape::FILE_NAME.when(are_names));
+                }
                 _ => self.append(&mut field, piece, splits),
             }
         }
@@ -145,7 +149,7 @@ impl Splitter<'_> {
     /// For a word with a leading `~`: the text before it, the folder, and the text after it.
     fn tilde(&mut self, pieces: Span<Piece>, splitting: Splitting) -> Option<(Span, Value, Span)> {
         let first =
-            *pieces.of(&self.pieces).first().filter(|piece| piece.origin == Origin::Written)?;
+            *pieces.of(self.pieces).first().filter(|piece| piece.origin == Origin::Written)?;
         let text = self.sheet.bytes(first.text);
         let at = text.iter().position(|&byte| byte == b'~')?;
         // Bash expands `name=~/x` in any argument; other shells only in an assignment.
@@ -174,13 +178,16 @@ impl Splitter<'_> {
             piece.origin == Origin::Written
                 && self.sheet.bytes(piece.text).windows(2).any(|pair| pair == b":~")
         };
-        pieces.of(&self.pieces).iter().any(has_tilde)
+        pieces.of(self.pieces).iter().any(has_tilde)
     }
 
     fn append(&mut self, field: &mut Field, piece: Piece, has_wildcards: bool) {
         let tree = &mut *self.sheet;
         let is_first = tree.text.len() == field.start;
         field.shape |= if is_first { piece.shape } else { piece.shape.without(Shape::OPERAND) };
+        if !is_first && !piece.text.is_empty() {
+            field.shape = field.shape.without(Shape::FILE_NAME);
+        }
         field.is_present |= piece.origin != Origin::Expanded || !piece.text.is_empty();
         let may_matter = has_wildcards || field.has_bracket;
         for &byte in tree.bytes(piece.text).iter().take_while(|_| may_matter) {
@@ -240,12 +247,12 @@ impl Splitter<'_> {
     }
 
     /// An unknown number of unknown words comes next, which covers whatever follows them too.
-    fn end_with_unknown(&mut self, mut field: Field) {
+    fn end_with_unknown(&mut self, mut field: Field, shape: Shape) {
         if self.sheet.text.len() > field.start {
             self.sheet.text.push(ANY);
             field.shape |= Shape::ANY;
             self.end_field(&mut field);
         }
-        self.stack.push(Value { shape: Shape::ANY | Shape::MANY, ..self.sheet.anything() });
+        self.stack.push(Value { shape: shape | Shape::ANY | Shape::MANY, ..self.sheet.anything() });
     }
 }

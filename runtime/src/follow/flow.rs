@@ -79,8 +79,9 @@ impl Flows {
         name: Span,
         value: Option<Value>,
     ) {
-        let value = value
-            .filter(|value| value.text.len() <= MAX_VALUE_LEN && sheet.bytes(value.text) != [ANY]);
+        let tells =
+            |value: &Value| sheet.bytes(value.text) != [ANY] || value.shape.has(Shape::FILE_NAME);
+        let value = value.filter(|value| value.text.len() <= MAX_VALUE_LEN && tells(value));
         let (hash, store) = (Key::new(sheet.bytes(name)).hash, &mut self.bindings);
         let (map, size) = (&mut flow.bindings[namespace as usize], store.size());
         if value.is_some() || store.get(*map, hash).is_some() {

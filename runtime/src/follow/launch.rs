@@ -202,11 +202,10 @@ impl<J: Judge> Follower<'_, J> {
         Span::new(start, self.sheet.words.len())
     }
 
-    /// A word from standard input. The name of a file, like a wildcard's match, is no undeclared option.
+    /// A word from standard input.
     fn piped_word(&mut self) -> Value {
         let Input::Piped(words) = self.scope.input else { return self.sheet.anything() };
-        let prints_names = self.judge.prints_names(self.sheet, words);
-        Value { shape: Shape::ANY | Shape::FILE_NAME.when(prints_names), ..self.sheet.anything() }
+        self.printed_by(Some(words))
     }
 
     fn with_input(
