@@ -1,6 +1,6 @@
 //! A host's own deny and ask settings, as a further layer of rules that keeps back a grant.
 
-use execgate_compiler::convert::{claude_limits, is_about_commands_or_files};
+use execgate_compiler::convert::{claude_limits, is_about_commands_or_files, is_about_edits};
 use execgate_hosts::{Event, Host, ToolCall};
 use execgate_runtime::{
     Context, Decision, Policy,
@@ -20,6 +20,8 @@ pub struct Held {
     pub decision: Decision,
     /// Nobody answers the host's prompts.
     pub is_unattended: bool,
+    /// Some rule is about editing files.
+    pub limits_edits: bool,
 }
 
 impl Held {
@@ -45,7 +47,8 @@ impl Held {
             let gate = Gate::new(execgate_runtime::Stack::new(layers), context.clone());
             decision = own_decision(&gate.rule_all(&call.requests)?);
         }
-        Ok(Self { decision, is_unattended: limits.is_unattended })
+        let limits_edits = limits.entries.iter().any(|entry| is_about_edits(entry));
+        Ok(Self { decision, is_unattended: limits.is_unattended, limits_edits })
     }
 }
 

@@ -113,7 +113,8 @@ fn answer(args: &Hook, host: &dyn Host, event: &Event) -> anyhow::Result<()> {
     };
     let Some(ruling) = ruling else {
         // The tool has run, and one that goes unrecorded only counts as not having read its file.
-        return Ok(responder.observe().unwrap_or_else(|error| crate::complain(&error)));
+        responder.observe().unwrap_or_else(|error| crate::complain(&error));
+        return Ok(());
     };
     let (answer, reason) = responder.answer(&ruling)?;
     if answer != Answer::Silence {

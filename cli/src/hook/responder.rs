@@ -133,6 +133,9 @@ impl Responder<'_> {
                     "nobody answers the host's prompts"
                 }
                 Ok(held) if held.decision.restricts() => "the host's own rules are about it",
+                Ok(held) if held.limits_edits && ruling.edits_unnamed_files() => {
+                    "the host's own rules may be about a file that it changes"
+                }
                 Ok(_) => return None,
                 Err(error) => {
                     return Some(format!("the host's own limits are not known ({error:#})"));

@@ -50,6 +50,32 @@ fn one_setting_restores_wider_grants() {
 }
 
 #[test]
+fn the_hosts_own_rules_hold_for_files_that_a_command_does_not_name() {
+    let scripts = ["cargo fmt", "ruff format a", "git grep x", "git diff --no-index . src", "ls"];
+    for (entry, expected) in [
+        ("WebFetch", "allow allow allow allow allow"),
+        ("Edit(./a)", "- - allow allow allow"),
+        ("Read(./secret.txt)", "allow allow - - allow"),
+        ("B*", "- - - - -"),
+        ("*", "- - - - -"),
+    ] {
+        let scratch = Scratch::new();
+        let settings = json!({ "permissions": { "deny": [entry] } });
+        scratch.write(".claude/settings.json", settings.to_string());
+        let answers = scripts.map(|script| scratch.answer("claude", script));
+        assert_eq!(answers.join(" "), expected, "{entry}");
+    }
+}
+
+#[test]
+fn a_wildcard_lists_its_folder_in_an_array_too() {
+    let scratch = Scratch::new();
+    let rule = r#"path_rule(["/srv/private/**"], decision = "forbidden")"#;
+    scratch.write("../.config/execgate/rules/a.rules", rule);
+    assert_eq!(scratch.answer("claude", r#"a=(/srv/private/*); echo "${a[@]}""#), "deny");
+}
+
+#[test]
 fn the_hosts_own_rules_keep_back_a_grant_in_any_spelling() {
     let scripts =
         ["git -C . commit -m a", "for f in secret.txt; do cat $f; done", "echo > docs/a", "ls"];

@@ -49,16 +49,37 @@ fn parts(entry: &str) -> (&str, &str) {
     }
 }
 
+/// The tools for commands and files that an entry's tool, which may have a wildcard, can mean.
+fn tools(entry: &str) -> impl Iterator<Item = &'static str> {
+    let named = parts(entry).0;
+    let fits = move |tool: &&str| match named.split_once('*') {
+        Some((start, _)) => tool.starts_with(start),
+        None => *tool == named,
+    };
+    ["Bash", "Read", "Edit", "Write", "MultiEdit", "NotebookEdit"].into_iter().filter(fits)
+}
+
 /// Whether an entry of `permissions` could bear on a command or on a file.
 pub fn is_about_commands_or_files(entry: &str) -> bool {
-    matches!(parts(entry).0, "Bash" | "Read" | "Edit" | "Write" | "MultiEdit" | "NotebookEdit")
+    tools(entry).next().is_some()
+}
+
+/// Whether it is about changing files.
+pub fn is_about_edits(entry: &str) -> bool {
+    tools(entry).any(|tool| !matches!(tool, "Bash" | "Read"))
 }
 
 /// Rules that restrict at least all that these `deny` and `ask` entries do, from whichever
 /// settings file they come.
 pub fn claude_limits(entries: &[String]) -> String {
     let mut out = Conversion::default();
-    for (tool, specifier) in entries.iter().map(|entry| parts(entry)) {
+    let limits = entries.iter().flat_map(|entry| tools(entry).map(|tool| (tool, parts(entry).1)));
+    let limits = Vec::from_iter(limits);
+    if limits.iter().any(|&(tool, _)| tool == "Read") {
+        // It searches every file without naming one.
+        let _ = command(&mut out, "git grep *", Decision::Prompt);
+    }
+    for (tool, specifier) in limits {
         if tool == "Bash" {
             // A restriction always comes out, if perhaps wider.
             let _ = command(&mut out, specifier, Decision::Prompt);

@@ -8,7 +8,7 @@ mod gemini;
 use std::fmt::Write;
 
 pub use approved::{allow_command, allow_host};
-pub use claude::{claude_limits, import_claude, is_about_commands_or_files};
+pub use claude::{claude_limits, import_claude, is_about_commands_or_files, is_about_edits};
 pub use codex::{Exported, export_codex, prompted_prefixes};
 use execgate_runtime::Decision;
 pub use gemini::import_gemini;

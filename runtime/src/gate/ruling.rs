@@ -102,6 +102,11 @@ impl<'p> Ruling<'p> {
         })
     }
 
+    /// Whether it changes files that its words do not name, as a formatter does.
+    pub fn edits_unnamed_files(&self) -> bool {
+        self.commands().any(|command| command.edits() && command.files_written().len() == 0)
+    }
+
     /// Whether it may run a program on configuration that the agent could have made. A sandbox keeps
     /// the agent from changing only the repository at the top of the workspace, and a `HEAD` there
     /// would make that folder a repository of its own.

@@ -37,7 +37,7 @@ impl Matcher<'_> {
         let scan = &self.buffers.scan;
         let (syntax, seen) = (scan.syntax, scan.seen);
         let deepen = |role| match role {
-            Role::Read if seen.has(OptionTraits::RECURSIVE) => Role::ReadTree,
+            Role::Read | Role::Revision if seen.has(OptionTraits::RECURSIVE) => Role::ReadTree,
             Role::Write if seen.has(OptionTraits::RECURSIVE) => Role::WriteTree,
             Role::List if seen.has(OptionTraits::RECURSIVE) => Role::ListTree,
             role => role,
@@ -130,6 +130,13 @@ impl Matcher<'_> {
                     add(syntax.last_operand, target, Some(value));
                 }
             }
+        }
+        // Revisions are read from the repository around the folder, which may hold credentials.
+        if syntax.operands == Role::Revision
+            && self.surroundings.folders.is_some()
+            && !self.in_workspace()
+        {
+            uses.push(FileUse { value: here, role: Role::Read, source: None });
         }
         if !names_file && syntax.operands.is_listed() {
             uses.push(FileUse { value: here, role: deepen(syntax.operands), source: None });
