@@ -94,7 +94,22 @@ pub fn make_private_folder(folder: &Path) -> io::Result<()> {
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder)
+    let new = Vec::from_iter(folder.ancestors().take_while(|it| it.symlink_metadata().is_err()));
+    builder.recursive(true).create(folder)?;
+    new.into_iter().rev().for_each(inherit_owner);
+    Ok(())
+}
+
+/// A folder that root makes in a user's home must not lock that user out.
+fn inherit_owner(folder: &Path) {
+    #[cfg(unix)]
+    if let Some(parent) = folder.parent().and_then(|parent| parent.metadata().ok())
+        && rustix::process::geteuid().is_root()
+    {
+        use std::os::unix::fs::{MetadataExt, lchown};
+        // Some file systems have no owners.
+        let _ = lchown(folder, Some(parent.uid()), Some(parent.gid()));
+    }
 }
 
 /// How long ago the file or link itself was written.
