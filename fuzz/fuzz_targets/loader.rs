@@ -9,7 +9,8 @@ use execgate_compiler::{Release, SecretKey, seal};
 use execgate_runtime::{Header, Policy, Trust};
 use execgate_testkit::{Dice, bare_policy, policy, properties};
 
-static ARTIFACT: LazyLock<Vec<u8>> = LazyLock::new(|| seal(&policy(properties::VARIED_RULES), Release::default()));
+static ARTIFACT: LazyLock<Vec<u8>> =
+    LazyLock::new(|| seal(&policy(properties::VARIED_RULES), Release::default()));
 
 static SIGNED: LazyLock<(Vec<u8>, Trust)> = LazyLock::new(|| {
     let key = SecretKey::generate().expect("the system has randomness");

@@ -264,11 +264,13 @@ impl Builder<'_> {
             self.steps += 1;
         }
         // Most commands have operands, and those cost more to look up than options.
-        let cost = |keys: &[IndexKey]| {
-            keys.iter()
-                .map(|key| counts[key] + if matches!(key, IndexKey::Word(_)) { 8 } else { 0 })
-                .sum::<usize>()
+        let look_up = |key: &IndexKey| match key {
+            IndexKey::Option(_) => 0,
+            IndexKey::Word(Label::Word(_)) => 8,
+            IndexKey::Word(_) => 64,
         };
+        let cost =
+            |keys: &[IndexKey]| keys.iter().map(|key| counts[key] + look_up(key)).sum::<usize>();
         let (mut options, mut words) = (Vec::new(), Vec::new());
         for sequence in filed {
             let cheapest = |needs: &Needs| -> Vec<IndexKey> {

@@ -10,6 +10,7 @@ use execgate_runtime::{
 
 use super::{
     Builder, check_pattern,
+    patterns::few_words,
     trie::{Label, Purpose, Sequence, Step},
 };
 use crate::model::{Anchor, Subject, Word};
@@ -24,6 +25,13 @@ fn in_any_case(word: &Word) -> Vec<Word> {
     // Folding can turn a range such as `[A-_]` around.
     let is_new = folded != *word && check_pattern(&folded).is_ok();
     [word.clone()].into_iter().chain(is_new.then_some(folded)).collect()
+}
+
+/// The names that a glob such as `{home,Users}` stands for, which are found by one look-up.
+fn alternatives(word: &Word) -> Vec<Word> {
+    let names =
+        matches!(word, Word::Glob(glob) if glob.contains('{')).then(|| few_words(word)).flatten();
+    names.map_or_else(|| vec![word.clone()], |names| names.into_iter().map(Word::Literal).collect())
 }
 
 /// Whether a path starts as `/private/etc` does, which the runtime also tries as `/etc`.
@@ -64,8 +72,10 @@ impl Builder<'_> {
                     components = &components[1..];
                 }
                 let mut step = |word: &Option<Word>| match word {
-                    Some(word) if ignores_case => self.step(&in_any_case(word)),
-                    Some(word) => self.step([word]),
+                    Some(word) if ignores_case => {
+                        self.step(&Vec::from_iter(alternatives(word).iter().flat_map(in_any_case)))
+                    }
+                    Some(word) => self.step(&alternatives(word)),
                     None => any_depth.clone(),
                 };
                 let mut steps: Vec<Step> = components.iter().map(&mut step).collect();
