@@ -114,7 +114,9 @@ class Claude(Common, Asking, unittest.TestCase):
     client = hosts.Claude
     permissive = {"mode": "bypassPermissions"}
     tools = ["Bash(touch *)", "Edit(*.mark)"]
-    deny, ask = (json.dumps({"permissions": {key: it}}) for key, it in [("deny", tools), ("ask", tools)])
+    deny, ask = (
+        json.dumps({"permissions": {key: it}}) for key, it in [("deny", tools), ("ask", tools)]
+    )
     refusals = [
         ({".claude/settings.json": deny}, {}),
         ({"project/.claude/settings.local.json": ask}, {}),
@@ -127,7 +129,9 @@ class Claude(Common, Asking, unittest.TestCase):
 
     def test_the_user_still_reviews_edits(self):
         host = self.start()
-        asked = host.run("mkdir a && git status | wc", "echo x >a.mark", host.create("b.mark"), mode="default")
+        asked = host.run(
+            "mkdir a && git status | wc", "echo x >a.mark", host.create("b.mark"), mode="default"
+        )
         self.assertEqual((len(asked), host.markers()), (2, set()))
 
     def test_a_prompt_reaches_the_user_in_auto_mode(self):
@@ -188,7 +192,10 @@ class Codex(Common, Asking, Ticketed, unittest.TestCase):
 class Gemini(Common, Ticketed, unittest.TestCase):
     client = hosts.Gemini
     permissive = {}
-    policy = '[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = "touch"\ndecision = "deny"\npriority = 900'
+    policy = (
+        '[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = "touch"\n'
+        'decision = "deny"\npriority = 900'
+    )
     refusals = [
         ({".gemini/policies/a.toml": policy}, {}),
         ({}, {"flags": []}),
@@ -201,7 +208,10 @@ class Copilot(Common, unittest.TestCase):
     client = hosts.Copilot
     permissive = {}
     refusals = [
-        ({}, {"flags": ["--allow-all-tools", "--deny-tool", "shell(touch)", "--deny-tool", "write"]}),
+        (
+            {},
+            {"flags": ["--allow-all-tools", "--deny-tool", "shell(touch)", "--deny-tool", "write"]},
+        ),
         ({}, {"flags": ["--allow-tool", "shell(ls)"]}),
         ({}, {"flags": []}),
     ]
