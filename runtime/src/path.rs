@@ -36,6 +36,7 @@ impl AbsolutePath {
         self
     }
 
+    #[cfg(feature = "session")]
     pub fn to_native(&self) -> PathBuf {
         to_native(self)
     }

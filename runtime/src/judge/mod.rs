@@ -20,7 +20,9 @@ mod record;
 mod trace;
 mod variables;
 
-pub(crate) use record::{Intrusion, Record, Route, SegmentRecord, Touch};
+pub(crate) use record::{Intrusion, Record, SegmentRecord};
+#[cfg(feature = "session")]
+pub(crate) use record::{Route, Touch};
 
 use crate::{
     Access, Context, Decision, Effect, Exemption, Flaw, Policy, SegmentKind,
