@@ -156,7 +156,6 @@ export class Policy {
     const [base, workspace, cwd, shell] = [process.cwd(), folders?.workspace ?? "", folders?.cwd ?? "", folders?.shell];
     if (this.#recent?.base !== base || this.#recent.workspace !== workspace || this.#recent.cwd !== cwd || this.#recent.shell !== shell) {
       this.#recent = { base, workspace, cwd, shell, place: this.native.at(resolve(workspace), cwd, shell) };
-    };
     }
     return this.#recent.place;
   }
