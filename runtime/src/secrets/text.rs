@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use super::{Detector, formats};
-use crate::judge::matcher::Buffers;
 
 pub(super) const MAX_NAME_LEN: usize = 128;
 const MAX_HASH_LEN: usize = 128;
@@ -59,7 +58,7 @@ impl Detector<'_> {
         formats::random_runs(text, |range| {
             found.push(Found { is_guess: range.len() <= MAX_HASH_LEN, range })
         });
-        let (mut at, mut previous, mut buffers) = (0, 0..0, Buffers::default());
+        let (mut at, mut previous, mut buffers) = (0, 0..0, None);
         while at < text.len() {
             let start = skip(text, at, |byte| !is_in_word(byte));
             let mut word = start..skip(text, start, is_in_word);
@@ -71,7 +70,7 @@ impl Detector<'_> {
             found.extend(self.token_in(text, word.clone()).map(certain));
             if syntax == Syntax::Plain && text.get(word.end) == Some(&b' ') {
                 let add = |range| found.push(certain(range));
-                self.in_quoted_command(text, word.clone(), &mut buffers, add);
+                self.in_quoted_command(text, word.clone(), buffers.get_or_insert_default(), add);
             }
             let value = self.value_after(text, previous, word.clone(), syntax);
             at = value.as_ref().map_or(word.end, |value| value.end.max(word.end));

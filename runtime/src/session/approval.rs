@@ -68,6 +68,10 @@ impl Session {
 
     /// The state may be saved, so a request that holds a secret stays in this process alone.
     pub(super) fn keep_pending(&mut self, mut pending: Pending) {
+        if pending.is_plain {
+            self.state.pending = Some(pending);
+            return;
+        }
         let concealed = self.concealed(&pending.request);
         let is_secret = self.gate.rule(&pending.request).is_ok_and(|ruling| ruling.is_secret());
         let diff = pending.approval.diff.take().filter(|_| !is_secret);

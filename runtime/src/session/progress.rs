@@ -83,10 +83,11 @@ impl Session {
                 let diff = apply::diff(&examined.outcomes, |path| self.relative(path));
                 let approval = Approval { id, approval_kind, reason, diff };
                 let (request, files) = (request.clone(), facts.files());
-                return Ok(self.seek_approval(
-                    Pending { approval, request, files, is_in_review: false, original: None },
-                    facts,
-                ));
+                let is_plain = !facts.is_masked && approval.diff.is_none();
+                let (is_in_review, original) = (false, None);
+                let pending =
+                    Pending { approval, request, files, is_in_review, original, is_plain };
+                return Ok(self.seek_approval(pending, facts));
             }
         };
         Ok(Step::Done(Box::new(self.proceed(id, request, examined, reason))))

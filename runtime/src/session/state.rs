@@ -55,6 +55,9 @@ pub(super) struct Pending {
     /// Present if `request` is a masked one, and only stands in for what was asked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub original: Option<Original>,
+    /// This process has found nothing in it to mask.
+    #[serde(skip)]
+    pub is_plain: bool,
 }
 
 /// What is kept of a request that holds a secret.
