@@ -72,8 +72,9 @@ impl Session {
             self.state.pending = Some(pending);
             return;
         }
-        let concealed = self.concealed(&pending.request);
-        let is_secret = self.gate.rule(&pending.request).is_ok_and(|ruling| ruling.is_secret());
+        let ruling = self.gate.rule(&pending.request).ok();
+        let concealed = self.gate.conceal(std::slice::from_ref(&pending.request), ruling.as_ref());
+        let is_secret = ruling.is_some_and(|ruling| ruling.is_secret());
         let diff = pending.approval.diff.take().filter(|_| !is_secret);
         pending.approval.diff = diff.map(|diff| self.gate.detector().mask(&diff).into_owned());
         if concealed.is_masked() {
