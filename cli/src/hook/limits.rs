@@ -5,7 +5,7 @@ use execgate_hosts::{Event, Host, ToolCall};
 use execgate_runtime::{
     Context, Decision, Policy,
     files::{Readers, write_atomically},
-    gate::{Gate, Ruling},
+    gate::Gate,
 };
 
 use super::native::Native;
@@ -45,18 +45,13 @@ impl Held {
         let mut decision = Decision::Unmatched;
         if !layers.is_empty() {
             let gate = Gate::new(execgate_runtime::Stack::new(layers), context.clone());
-            decision = own_decision(&gate.rule_all(&call.requests)?);
+            // Only rules count: what the gate holds to without them is not the host's.
+            let ruling = gate.rule_all(&call.requests)?;
+            decision = ruling.findings().map(|it| it.decision).max().unwrap_or_default();
         }
         let limits_edits = limits.entries.iter().any(|entry| is_about_edits(entry));
         Ok(Self { decision, is_unattended: limits.is_unattended, limits_edits })
     }
-}
-
-/// The strictest finding of any rule. What the gate holds to without rules is not the host's.
-fn own_decision(ruling: &Ruling<'_>) -> Decision {
-    let findings =
-        ruling.verdicts().flat_map(|verdict| verdict.segments()).flat_map(|it| it.findings());
-    findings.map(|it| it.decision).max().unwrap_or_default()
 }
 
 /// Converting the entries evaluates Starlark, so the rules are kept beside their compiled form.

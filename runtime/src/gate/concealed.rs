@@ -138,11 +138,9 @@ impl Gate {
 }
 
 fn reason_without_words(ruling: &Ruling<'_>) -> String {
-    let findings =
-        ruling.verdicts().flat_map(|verdict| verdict.segments()).flat_map(|it| it.findings());
     let mut reason = "a command that holds a secret ".to_owned();
-    match findings
-        .into_iter()
+    match ruling
+        .findings()
         .find(|finding| finding.decision == ruling.decision() && finding.decision.restricts())
     {
         Some(finding) => cite(&mut reason, finding.rule, "matches"),

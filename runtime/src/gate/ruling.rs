@@ -1,6 +1,6 @@
 //! What the gate makes of a request.
 
-use crate::{Context, Decision, Effect, Segment, SegmentKind, Verdict};
+use crate::{Context, Decision, Effect, Finding, Segment, SegmentKind, Verdict};
 
 /// The ruling on one thing that a request does.
 #[derive(Debug)]
@@ -128,7 +128,15 @@ impl<'p> Ruling<'p> {
 
     /// Each command that the request can run.
     pub fn commands(&self) -> impl Iterator<Item = Segment<'_, 'p>> {
-        let segments = self.verdicts().flat_map(Verdict::segments);
-        segments.filter(|segment| segment.kind() == SegmentKind::Command)
+        self.segments().filter(|segment| segment.kind() == SegmentKind::Command)
+    }
+
+    /// Each rule that bears on anything that the request does.
+    pub fn findings(&self) -> impl Iterator<Item = Finding<'p>> {
+        self.segments().flat_map(|segment| segment.findings())
+    }
+
+    fn segments(&self) -> impl Iterator<Item = Segment<'_, 'p>> {
+        self.verdicts().flat_map(Verdict::segments)
     }
 }

@@ -143,9 +143,7 @@ impl Known {
 
     /// Adds what the protected files hold that `ruling` found to be read.
     pub fn learn_files_of(&mut self, detector: Detector<'_>, disk: &dyn Disk, ruling: &Ruling<'_>) {
-        let findings =
-            ruling.verdicts().flat_map(|verdict| verdict.segments()).flat_map(|it| it.findings());
-        for finding in findings.filter(|finding| finding.rule.guards_secrets()) {
+        for finding in ruling.findings().filter(|finding| finding.rule.guards_secrets()) {
             if let Bearing::Path(file) = finding.bearing {
                 self.learn_file(detector, disk, file.as_ref());
             }
