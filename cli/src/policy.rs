@@ -54,5 +54,5 @@ pub fn context(workspace: Option<&Path>, cwd: Option<&Path>) -> anyhow::Result<C
     let absolute = |folder: Option<&Path>| {
         std::path::absolute(folder.unwrap_or(Path::new("."))).context("cannot find the folder")
     };
-    Ok(Context::new(absolute(workspace)?)?.with_cwd(absolute(cwd)?)?.with_read_links())
+    Ok(execgate_workspace::informed(Context::new(absolute(workspace)?)?.with_cwd(absolute(cwd)?)?))
 }

@@ -19,7 +19,15 @@ const WORKSPACE: &str = "/workspace";
 const HOME: &str = "/home/user";
 
 pub(crate) fn context() -> Option<Context> {
-    Some(Context::new(WORKSPACE).ok()?.with_home(HOME).ok()?.without_symlinks())
+    Some(
+        Context::new(WORKSPACE)
+            .ok()?
+            .with_home(HOME)
+            .ok()?
+            .with_temporary("/tmp")
+            .ok()?
+            .without_symlinks(),
+    )
 }
 
 pub(crate) fn check(rules: &Rules, built: &Built, problems: &mut Vec<Problem>) {

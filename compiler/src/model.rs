@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, fmt, ops::Range, sync::Arc};
 
 use execgate_runtime::{
-    Access, Decision, Effect, Protocol, Tool,
-    build::tables::{OptionTraits, Role, Runs, Style, SyntaxTraits},
+    Access, Decision, Effect, FileState, Protocol, Tool,
+    build::tables::{Filter, Manner, OptionTraits, Output, Role, Runs, Style, SyntaxTraits},
 };
 
 /// Everything that a set of files declares, the prelude included.
@@ -21,6 +21,7 @@ pub struct Rules {
     pub(crate) harmless_values: BTreeMap<String, Vec<Word>>,
     pub(crate) harmful_variables: Vec<Word>,
     pub(crate) system_directories: Vec<String>,
+    pub(crate) disposable: Vec<Word>,
     pub(crate) secret_forms: SecretForms,
     /// One of the user's files calls a function that declares no rule, and that Codex lacks.
     pub(crate) has_own_settings: bool,
@@ -162,6 +163,8 @@ pub struct PathRule {
     pub unless: Vec<PathGlob>,
     /// The kinds of access.
     pub access: Vec<Access>,
+    /// If there are any, it holds only for a file in one of them.
+    pub states: Vec<FileState>,
 }
 
 /// A glob over paths.
@@ -182,6 +185,8 @@ pub enum Anchor {
     Root,
     /// `~/…`
     Home,
+    /// `$scratch/…`
+    Scratch,
     /// Any other.
     Workspace,
 }
@@ -249,6 +254,38 @@ pub(crate) struct Program {
     pub code_settings: Vec<Word>,
     /// Its arguments can be a program in a language of its own. Only review tools ask.
     pub runs_code: bool,
+    pub habits: Habits,
+}
+
+/// How a program goes through files, and what it prints.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Habits {
+    pub manner: Manner,
+    pub ignore_files: Vec<String>,
+    pub file_names: Vec<Word>,
+    pub skipped_names: Vec<Word>,
+    pub options_variable: Option<String>,
+    pub discarding: Vec<Word>,
+    pub outputs: BTreeMap<Output, Vec<Word>>,
+    pub harmful_settings: Vec<Word>,
+    pub harmless_settings: Vec<Word>,
+}
+
+impl Habits {
+    /// Adds what another declaration says.
+    pub fn add(&mut self, other: &Self) {
+        self.manner |= other.manner;
+        self.ignore_files.extend_from_slice(&other.ignore_files);
+        self.file_names.extend_from_slice(&other.file_names);
+        self.skipped_names.extend_from_slice(&other.skipped_names);
+        self.options_variable = self.options_variable.take().max(other.options_variable.clone());
+        self.discarding.extend_from_slice(&other.discarding);
+        for (output, arguments) in &other.outputs {
+            self.outputs.entry(*output).or_default().extend_from_slice(arguments);
+        }
+        self.harmful_settings.extend_from_slice(&other.harmful_settings);
+        self.harmless_settings.extend_from_slice(&other.harmless_settings);
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -256,6 +293,8 @@ pub(crate) struct ProgramOption {
     pub names: Vec<String>,
     pub value: Role,
     pub traits: OptionTraits,
+    pub manner: Manner,
+    pub filter: Filter,
 }
 
 /// An `expect` call.
@@ -292,6 +331,7 @@ impl Rule {
             Subject::Paths(rule) => {
                 add_choice(&mut text, "", &rule.access);
                 add_choice(&mut text, " ", rule.paths.iter().map(|glob| &glob.text));
+                add_choice(&mut text, " if ", &rule.states);
             }
             Subject::Network(host, protocol) => text = format!("{protocol} {host}"),
             Subject::Secrets(names) => add_choice(&mut text, "$", names),

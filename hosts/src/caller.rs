@@ -1,6 +1,6 @@
 //! The process that called this hook. Its options may refuse what its settings do not.
 
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
 use anyhow::Context;
 
@@ -37,7 +37,13 @@ impl Caller {
     /// Whether it is the program `name`, or an interpreter that runs that.
     pub fn is(&self, name: &str) -> bool {
         let is_interpreter = matches!(self.program(), "node" | "bun");
-        self.words.iter().take(if is_interpreter { 2 } else { 1 }).any(|word| word.contains(name))
+        let script = self
+            .words
+            .iter()
+            .skip(1)
+            .find(|word| !word.starts_with('-'))
+            .filter(|_| is_interpreter);
+        self.words.first().into_iter().chain(script).any(|word| word.contains(name))
     }
 
     pub fn has(&self, options: &[&str]) -> bool {
@@ -58,6 +64,20 @@ impl Caller {
             }
         }
         values
+    }
+
+    /// The folders that `option` names, if the hook's caller is the program `name`. It takes one each time.
+    pub fn folders(name: &str, option: &str) -> Vec<PathBuf> {
+        let Some(caller) = Self::find().ok().filter(|caller| caller.is(name)) else {
+            return Vec::new();
+        };
+        let words = &caller.words;
+        let given =
+            words.iter().enumerate().filter_map(|(at, word)| match word.strip_prefix(option)? {
+                "" => words.get(at + 1).map(String::as_str),
+                attached => attached.strip_prefix('='),
+            });
+        given.map(PathBuf::from).collect()
     }
 
     /// The tools in the values of `options`, such as `Bash(git *)`, which commas or spaces part.

@@ -14,7 +14,7 @@ pub enum Moment {
     BeforeTool,
     /// The host is about to ask the user.
     Permission,
-    /// A tool has run.
+    /// A tool has run, or has failed.
     AfterTool,
     /// Any other, such as a session's start.
     Other,
@@ -26,8 +26,10 @@ impl Moment {
         Ok(match text(payload, &["hook_event_name", "hookName"])? {
             "PreToolUse" | "preToolUse" => Self::BeforeTool,
             "PermissionRequest" | "permissionRequest" => Self::Permission,
-            "PostToolUse" | "postToolUse" => Self::AfterTool,
-            "PostToolUseFailure" | "postToolUseFailure" | "PermissionDenied" => Self::Other,
+            "PostToolUse" | "postToolUse" | "PostToolUseFailure" | "postToolUseFailure" => {
+                Self::AfterTool
+            }
+            "PermissionDenied" => Self::Other,
             // Each host ignores the others' answers, which would let everything through.
             name if payload.get("tool_input").is_some() => {
                 bail!("it is not from {host}: the event {name:?} is not known")
@@ -54,6 +56,10 @@ pub struct Event {
     pub mode: Option<String>,
     /// `None` for a tool that no rule can be about, and for a call that failed.
     pub call: Option<ToolCall>,
+    /// What is the same before and after one call of a tool: the host's id for it, or else all of it.
+    pub call_id: String,
+    /// The tool has failed.
+    pub has_failed: bool,
 }
 
 impl Event {
@@ -65,12 +71,17 @@ impl Event {
         ensure!(cwd.is_absolute(), "`cwd` is no absolute path");
         let has_failed = field(&payload["toolResult"], &["resultType"])
             .is_some_and(|kind| kind != "success")
-            || field(&payload["tool_response"], &["error"]).is_some();
+            || field(&payload["tool_response"], &["error"]).is_some()
+            || text(payload, &["hook_event_name", "hookName"])
+                .is_ok_and(|name| name.ends_with("Failure"));
+        let (tool, input) = (
+            text(payload, &["tool_name", "toolName"]),
+            field(payload, &["tool_input", "toolArgs", "toolInput"]),
+        );
         let mut call = None;
         if moment != Moment::Other && !has_failed {
-            let input = field(payload, &["tool_input", "toolArgs", "toolInput"])
-                .context("`tool_input` is missing")?;
-            call = ToolCall::parse(text(payload, &["tool_name", "toolName"])?, input)?;
+            let input = input.context("`tool_input` is missing")?;
+            call = ToolCall::parse(tool?, input)?;
         }
         let owned = |keys| text(payload, keys).ok().map(str::to_owned);
         Ok(Self {
@@ -81,6 +92,9 @@ impl Event {
             transcript: owned(&["transcript_path"]).map(PathBuf::from),
             mode: owned(&["permission_mode"]),
             call,
+            call_id: owned(&["tool_use_id"])
+                .unwrap_or_else(|| json!([tool.ok(), input]).to_string()),
+            has_failed,
         })
     }
 }

@@ -5,7 +5,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use execgate_runtime::Shell;
+use execgate_runtime::{Context, Shell};
 use serde_json::Value;
 
 use crate::{Answer, Event, Moment, transcript::Item};
@@ -28,6 +28,21 @@ pub trait Host: Sync {
 
     /// The shell that it runs scripts with.
     fn shell(&self) -> Shell;
+
+    /// `context`, with what is particular to how it runs a script.
+    fn adapt(&self, context: Context) -> Context {
+        context
+    }
+
+    /// The folders that its settings and options add to the project, as they are given there.
+    fn added_folders(&self, _home: &Path, _workspace: &Path, _event: &Event) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    /// Where it keeps its plans and its memory for the project with these `roots`.
+    fn scratch(&self, _home: &Path, _roots: &[PathBuf], _event: Option<&Event>) -> Vec<PathBuf> {
+        Vec::new()
+    }
 
     /// What an answer can do at this moment, and in this mode.
     fn powers(&self, event: &Event, wishes: Wishes) -> Powers;

@@ -9,6 +9,8 @@ use anyhow::{Context, ensure};
 use execgate_runtime::files::{if_present, read_text};
 use serde_json::Value;
 
+use crate::transcript::list;
+
 /// The absolute path in the variable `name`.
 pub(crate) fn folder_in(name: &str) -> Option<PathBuf> {
     env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute())
@@ -47,5 +49,20 @@ pub(crate) fn set_in(files: &[PathBuf], key: &str, value: bool) -> Vec<String> {
         .iter()
         .filter(has_it)
         .map(|file| format!("`{name}` is {value} in {}", file.display()))
+        .collect()
+}
+
+/// The paths in the list at `pointer`.
+pub(crate) fn paths_at(settings: &Value, pointer: &str) -> Vec<PathBuf> {
+    let paths = settings.pointer(pointer).into_iter().flat_map(list);
+    paths.filter_map(Value::as_str).map(PathBuf::from).collect()
+}
+
+/// The same from each of `files` that can be read.
+pub(crate) fn paths_in(files: &[PathBuf], pointer: &str) -> Vec<PathBuf> {
+    files
+        .iter()
+        .flat_map(|file| read(file))
+        .flat_map(|settings| paths_at(&settings, pointer))
         .collect()
 }

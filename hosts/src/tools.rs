@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use execgate_runtime::{
     Protocol,
     build::reading::normalize_host,
-    gate::{Action, Command, Request},
+    gate::{Action, Command, Request, Search},
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -138,6 +138,7 @@ fn path_of(action: &mut Action) -> Option<&mut String> {
     match action {
         Action::ReadFile { path }
         | Action::ListDir { path, .. }
+        | Action::Grep(Search { path, .. })
         | Action::WriteFile { path, .. }
         | Action::FilePatch { path, .. } => Some(path),
         _ => None,
@@ -166,14 +167,16 @@ fn actions(tool: &str, input: &Value) -> anyhow::Result<(Vec<Action>, bool)> {
         }
         "Read" | "read" | "read_file" | "view" | "view_image" => whole(read(path()?)),
         "str_replace_editor" if input["command"] == "view" => whole(read(path()?)),
-        "Grep" | "grep" | "rg" | "grep_search" | "search_file_content" | "read_many_files" => {
-            part(searched(input).into_iter().map(read).collect())
+        "Grep" | "grep" | "rg" | "grep_search" | "search_file_content" => {
+            part(searches(tool, input))
         }
+        "read_many_files" => part(many_reads(input)),
+        "Delete" => whole(deletion(&path()?)?),
         "LS" | "list" | "list_dir" | "list_directory" | "Glob" | "glob" => {
             part(vec![listed(input)])
         }
         "Write" | "write" | "write_file" | "create" | "Edit" | "edit" | "replace" | "MultiEdit"
-        | "multiedit" | "NotebookEdit" | "StrReplace" | "Delete" | "str_replace_editor" => {
+        | "multiedit" | "NotebookEdit" | "StrReplace" | "str_replace_editor" => {
             let old = owned(&["old_string", "old_str", "oldString"]);
             whole(match (old, owned(&["new_string", "new_str", "newString"])) {
                 (Ok(old), Ok(new)) => {
@@ -203,33 +206,98 @@ fn actions(tool: &str, input: &Value) -> anyhow::Result<(Vec<Action>, bool)> {
     })
 }
 
-/// The files and folders that a search tool looks in, and the names that it picks out.
-fn searched(input: &Value) -> Vec<String> {
-    let strings = |keys: &[&str]| match field(input, keys) {
+fn deletion(path: &str) -> anyhow::Result<Action> {
+    ensure!(!path.contains(['\n', '\r']), "the path holds a line break");
+    Ok(Action::ApplyPatch {
+        patch: format!("*** Begin Patch\n*** Delete File: {path}\n*** End Patch\n"),
+    })
+}
+
+/// The string, or the strings, of the first of `keys`.
+fn strings<'a>(input: &'a Value, keys: &[&str]) -> Vec<&'a str> {
+    let mut all = match field(input, keys) {
         Some(Value::Array(items)) => items.iter().filter_map(Value::as_str).collect(),
         other => Vec::from_iter(other.and_then(Value::as_str)),
     };
-    let mut folders = strings(&["path", "paths", "dir_path", "file_path"]);
-    folders.retain(|folder| !folder.is_empty());
-    let names = strings(&["glob", "include", "include_pattern"]);
-    let names = names.into_iter().filter(|name| !name.starts_with('!'));
-    if folders.is_empty() {
-        folders.push(".");
-    }
-    let names = names.map(|name| name.trim_end_matches('*')).filter(|name| !name.is_empty());
-    let picked = names.map(|name| Path::new(folders[0]).join(name).to_string_lossy().into_owned());
-    let picked = Vec::from_iter(picked);
-    folders.into_iter().map(str::to_owned).chain(picked).collect()
+    all.retain(|text| !text.is_empty());
+    all
+}
+
+/// One search for each place that a search tool looks in.
+fn searches(tool: &str, input: &Value) -> Vec<Action> {
+    let is_set = |keys: &[&str]| field(input, keys).is_some_and(|it| it != false);
+    let given = strings(input, &["glob", "include", "include_pattern"]);
+    // A host may part its globs at spaces and at commas, or may not.
+    let pieces =
+        given.iter().flat_map(|glob| glob.split(|c| c == ' ' || c == ',' && !glob.contains('{')));
+    let mut globs = Vec::from_iter(
+        given.iter().copied().chain(pieces).filter(|it| !it.is_empty()).map(str::to_owned),
+    );
+    globs.dedup();
+    let mode = text(input, &["output_mode"]).unwrap_or(if tool == "Grep" {
+        "files_with_matches"
+    } else {
+        "content"
+    });
+    let pattern =
+        text(input, &["pattern"]).ok().filter(|_| !is_set(&["multiline"])).unwrap_or_default();
+    let search = Search {
+        pattern: if is_set(&["fixed_strings"]) {
+            pattern.replace(|c: char| c.is_ascii_punctuation(), ".")
+        } else {
+            pattern.to_owned()
+        },
+        path: String::new(),
+        globs,
+        names_only: matches!(mode, "files_with_matches" | "count") || is_set(&["names_only"]),
+        no_ignore: is_set(&["no_ignore"]),
+    };
+    let paths = strings(input, &["path", "paths", "dir_path", "file_path"]);
+    let paths = if paths.is_empty() { vec!["."] } else { paths };
+    Vec::from_iter(
+        paths
+            .into_iter()
+            .map(|path| Action::Grep(Search { path: path.to_owned(), ..search.clone() })),
+    )
+}
+
+/// Each path that the tool is given is a file, a folder or a glob.
+fn many_reads(input: &Value) -> Vec<Action> {
+    let paths = [strings(input, &["include"]), strings(input, &["paths"])].concat();
+    let read = |path: &str| {
+        let (folder, glob) = path.split_at(fixed_len(path));
+        let (path, globs) = match glob.contains(WILDCARDS) {
+            true => (
+                Path::new(".").join(folder),
+                vec![glob.rsplit('/').next().unwrap_or(glob).to_owned()],
+            ),
+            false => (path.into(), Vec::new()),
+        };
+        let no_ignore = field(input, &["file_filtering_options"]).is_some();
+        Action::Grep(Search {
+            path: path.to_string_lossy().into_owned(),
+            globs,
+            no_ignore,
+            ..Search::default()
+        })
+    };
+    paths.into_iter().map(read).collect()
+}
+
+const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
+
+/// The length of the folders that a glob starts with.
+fn fixed_len(glob: &str) -> usize {
+    glob[..glob.find(WILDCARDS).unwrap_or(glob.len())].rfind('/').map_or(0, |slash| slash + 1)
 }
 
 /// The folder that a listing starts at: its own, and then what its pattern fixes.
 fn listed(input: &Value) -> Action {
     let folder = text(input, &["path", "dir_path"]).ok().filter(|folder| !folder.is_empty());
     let pattern = text(input, &["pattern"]).unwrap_or_default();
-    let wildcard = pattern.find(['*', '?', '[', '{']).unwrap_or(pattern.len());
-    let fixed = &pattern[..pattern[..wildcard].rfind('/').map_or(0, |slash| slash + 1)];
+    let (fixed, rest) = pattern.split_at(fixed_len(pattern));
     let path = Path::new(folder.unwrap_or(".")).join(fixed).to_string_lossy().into_owned();
-    Action::ListDir { path, recursive: pattern[wildcard..].contains('/') || pattern.contains("**") }
+    Action::ListDir { path, recursive: rest.contains('/') || pattern.contains("**") }
 }
 
 fn connection(word: &str) -> Option<Action> {

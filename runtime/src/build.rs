@@ -6,10 +6,11 @@
 /// The records of an artifact, a writer for them, and the tables of a loaded policy.
 pub mod tables {
     pub use crate::tables::{
-        Accept, Automaton, Branches, Conditions, Dict, Entry, FILED_PREFIX_LEN, Host, Id, Item,
-        ItemTraits, Key, List, MAX_DICT_LEN, OptionFilter, OptionForm, OptionSpec, OptionTraits,
-        PathRoots, Pattern, PatternEdge, PatternKind, Program, Record, Role, Root, RuleRecord,
-        RuleTraits, Runs, State, Style, Syntax, SyntaxTraits, TableWriter, Tables, Text,
+        Accept, Automaton, Branches, Conditions, Dict, Entry, FILED_PREFIX_LEN, FileStates, Filter,
+        Habits, Host, Id, Item, ItemTraits, Key, List, MAX_DICT_LEN, Manner, OptionFilter,
+        OptionForm, OptionSpec, OptionTraits, Output, PathRoots, Pattern, PatternEdge, PatternKind,
+        Program, Record, Role, Root, RuleRecord, RuleTraits, Runs, State, Style, Syntax,
+        SyntaxTraits, TableWriter, Tables, Text,
     };
 }
 

@@ -9,7 +9,7 @@ use std::{
 
 use crate::{
     Access, Shell,
-    disk::{self, Clock, Disk, System},
+    disk::{self, Clock, Disk, Ledger, Repository, System},
     path::{self, AbsolutePath},
     step::Folder,
 };
@@ -22,7 +22,11 @@ pub struct Context {
     real_anchors: OnceLock<Anchors>,
     pub(crate) cwd: AbsolutePath,
     pub(crate) follows_symlinks: bool,
-    pub(crate) follows_read_links: bool,
+    /// What `$TMPDIR` stands for, if it is set.
+    pub(crate) temporary: Option<AbsolutePath>,
+    /// `set -e` ends a script at a failure.
+    pub(crate) can_exit_on_error: bool,
+    pub(crate) ledger: Option<Arc<dyn Ledger>>,
     pub(crate) shell: Shell,
     /// `None` for this machine's.
     disk: Option<Arc<dyn Disk>>,
@@ -46,7 +50,11 @@ pub(crate) struct Anchors {
     /// Further folders that count as the workspace.
     pub roots: Vec<AbsolutePath>,
     pub home: Option<AbsolutePath>,
+    pub scratch: Vec<AbsolutePath>,
 }
+
+/// The temporary folder of every system.
+pub(crate) const TEMPORARY: &[u8] = b"/tmp";
 
 impl Anchors {
     /// Home and `/` hold too much for being inside them to earn an allow.
@@ -66,9 +74,28 @@ impl Anchors {
         holds(&self.workspace) || self.roots.iter().any(holds)
     }
 
-    /// Whether the folders, whose paths are in `text`, are known and all inside the workspace.
-    pub fn all_in_workspace(&self, folders: Option<&[Folder]>, text: &[u8]) -> bool {
-        folders.is_some_and(|all| all.iter().all(|folder| self.in_workspace(folder.of(text))))
+    /// Whether `folder` is, or has inside it, the workspace, a further root or home.
+    pub fn is_above_any(&self, folder: &[u8]) -> bool {
+        let mut all = [&self.workspace].into_iter().chain(&self.roots).chain(&self.home);
+        all.any(|anchor| path::within(anchor, folder).is_some())
+    }
+
+    /// The scratch folder that a normalised path is in. A folder there that holds a workspace or a
+    /// home is somebody's project, and no scratch.
+    #[inline]
+    pub fn scratch_of(&self, path: &[u8]) -> Option<&AbsolutePath> {
+        self.scratch.iter().find(|scratch| {
+            path::within(path, scratch).is_some_and(|rest| {
+                let name = rest.get(1..).map(path::first_len);
+                self.can_be_workspace(scratch)
+                    && name.is_none_or(|len| !self.is_above_any(&path[..scratch.len() + 1 + len]))
+            })
+        })
+    }
+
+    /// Whether a normalised path is where an agent works: in a root, or in scratch.
+    pub fn is_at_hand(&self, path: &[u8]) -> bool {
+        self.in_workspace(path) || self.scratch_of(path).is_some()
     }
 
     /// Where the folders lead through symbolic links.
@@ -79,6 +106,7 @@ impl Anchors {
             workspace: resolve(&self.workspace),
             roots: self.roots.iter().map(resolve).collect(),
             home: self.home.as_ref().map(resolve),
+            scratch: self.scratch.iter().map(resolve).collect(),
         }
     }
 }
@@ -105,12 +133,17 @@ impl Context {
     pub fn new(workspace: impl AsRef<Path>) -> Result<Self, RelativePath> {
         let workspace = absolute(workspace.as_ref())?;
         let home = std::env::home_dir().and_then(|home| absolute(&home).ok());
+        let temporary = std::env::var_os("TMPDIR").and_then(|it| absolute(it.as_ref()).ok());
+        let scratch =
+            Vec::from_iter(AbsolutePath::new(TEMPORARY).into_iter().chain(temporary.clone()));
         Ok(Self {
             cwd: workspace.clone(),
-            anchors: Anchors { workspace, roots: Vec::new(), home },
+            anchors: Anchors { workspace, roots: Vec::new(), home, scratch },
             real_anchors: OnceLock::new(),
             follows_symlinks: true,
-            follows_read_links: false,
+            temporary,
+            can_exit_on_error: true,
+            ledger: None,
             protected: Vec::new(),
             real_protected: OnceLock::new(),
             private: Vec::new(),
@@ -142,6 +175,50 @@ impl Context {
         Ok(self)
     }
 
+    /// Adds the rest of the repository that the workspace is in, and its other worktrees, as such roots.
+    pub fn with_repository(mut self) -> Self {
+        let Anchors { workspace, home, .. } = self.real_anchors();
+        let repository = Repository::around(self.disk(), &path::as_native(workspace));
+        let tops = repository.filter(|it| it.top != it.own).map(|it| it.worktrees(self.disk()));
+        let tops = tops.into_iter().flatten().filter_map(|top| absolute(&top).ok());
+        // A repository of a home's settings is no project.
+        let is_project = |top: &AbsolutePath| {
+            top != workspace && home.as_ref().is_none_or(|home| path::within(home, top).is_none())
+        };
+        let tops = Vec::from_iter(tops.filter(is_project));
+        if let Some(real) = self.real_anchors.get_mut() {
+            real.roots.extend(tops.clone());
+        }
+        self.anchors.roots.extend(tops);
+        self
+    }
+
+    /// Adds a folder or a file that rules treat as they do `/tmp`: the agent's plans, say.
+    pub fn with_scratch(mut self, path: impl AsRef<Path>) -> Result<Self, RelativePath> {
+        self.anchors.scratch.push(absolute(path.as_ref())?);
+        self.real_anchors.take();
+        Ok(self)
+    }
+
+    /// Sets what `$TMPDIR` stands for, which is scratch. The default is this process's.
+    pub fn with_temporary(mut self, folder: impl AsRef<Path>) -> Result<Self, RelativePath> {
+        if let Some(old) = self.temporary.replace(absolute(folder.as_ref())?) {
+            let position = self.anchors.scratch.iter().rposition(|scratch| *scratch == old);
+            position.into_iter().for_each(|position| _ = self.anchors.scratch.remove(position));
+        }
+        self.with_scratch(folder)
+    }
+
+    /// Sets what the agent has seen and made. Without that, no file is `own` or `seen`.
+    pub fn with_ledger(self, ledger: Arc<dyn Ledger>) -> Self {
+        Self { ledger: Some(ledger), ..self }
+    }
+
+    /// For a host that runs a script where `set -e` does nothing, as on the left of `&&`.
+    pub fn without_exit_on_error(self) -> Self {
+        Self { can_exit_on_error: false, ..self }
+    }
+
     /// Forbids writing to a file or into a folder, whatever the rules say: the policy's own, say.
     pub fn with_protected(mut self, path: impl AsRef<Path>) -> Result<Self, RelativePath> {
         self.protected.push(absolute(path.as_ref())?);
@@ -156,11 +233,10 @@ impl Context {
         Ok(self)
     }
 
-    /// Decides as the hooks and sessions do: reads go through links, and whatever the rules say,
-    /// a command may neither write into a `.git` nor run `execgate approve` and its kin.
-    pub fn guarded(mut self) -> Self {
-        self.is_guarded = true;
-        self.with_read_links()
+    /// Decides as the hooks and sessions do: whatever the rules say, a command may neither write into a
+    /// `.git` nor run `execgate approve` and its kin.
+    pub fn guarded(self) -> Self {
+        Self { is_guarded: true, ..self }
     }
 
     /// Sets the shell that runs scripts. The default is bash.
@@ -235,9 +311,34 @@ impl Context {
         }
     }
 
+    /// Whether the folders, whose paths are in `text`, are known and all really where `holds` says.
+    #[inline]
+    pub(crate) fn all_folders(
+        &self,
+        folders: Option<&[Folder]>,
+        text: &[u8],
+        holds: impl Fn(&Anchors, &[u8]) -> bool,
+    ) -> bool {
+        let fits = |folder: &[u8]| match self.follows_symlinks {
+            true => self.resolve(folder, b"").is_some_and(|real| holds(self.real_anchors(), &real)),
+            false => holds(&self.anchors, folder),
+        };
+        folders.is_some_and(|all| all.iter().all(|folder| fits(folder.of(text))))
+    }
+
     /// The project's folder.
     pub fn workspace(&self) -> PathBuf {
         path::to_native(&self.anchors.workspace)
+    }
+
+    /// The project's folder, and then each further root.
+    pub fn roots(&self) -> Vec<PathBuf> {
+        Vec::from_iter(
+            [&self.anchors.workspace]
+                .into_iter()
+                .chain(&self.anchors.roots)
+                .map(|it| path::to_native(it)),
+        )
     }
 
     /// The folder that commands start in.
@@ -258,15 +359,13 @@ impl Context {
         self.anchors.has_workspace()
     }
 
-    /// Also judges the files that a command reads by where their links lead, at the cost of a
-    /// system call or more for each. Sessions, the hooks and `execgate check` do.
-    pub fn with_read_links(mut self) -> Self {
-        self.follows_read_links = true;
+    /// Changes nothing: the files that a command reads are always judged by where their links lead.
+    pub fn with_read_links(self) -> Self {
         self
     }
 
-    /// Judges written paths by their text alone, for commands that will run on
-    /// another file system. A decision then does no I/O at all.
+    /// Turns the disk off. A decision then does no I/O at all, and is made as if no file existed, so it
+    /// keeps no work from being lost.
     pub fn without_symlinks(mut self) -> Self {
         self.follows_symlinks = false;
         self

@@ -7,7 +7,8 @@ use std::{cell::Cell, ops::Deref, path::Path, sync::LazyLock};
 
 use crate::{
     Access, Context, Decision, Flaw, MAX_SCRIPT_LEN, Policy, Shell,
-    follow::{self, Follower},
+    disk::Selection,
+    follow::{self, Follower, Setting},
     judge::{self, Record, StackJudge},
     step::{Dialect, Judge, Sheet, Site},
     word::{Span, Value},
@@ -107,6 +108,12 @@ fn stricter_reading(layers: &[Policy], script: &str, context: &Context) -> Outco
     }
 }
 
+#[inline]
+fn setting(context: &Context) -> Setting<'_> {
+    let (home, temporary) = (context.anchors.home.as_deref(), context.temporary.as_deref());
+    Setting { home, temporary, can_exit_on_error: context.can_exit_on_error }
+}
+
 fn script_for(dialect: Dialect, layers: &[Policy], script: &str, context: &Context) -> Outcome {
     let (mut memory, is_too_long) = (blank_memory(), script.len() > MAX_SCRIPT_LEN);
     let Memory { sheet, record, follower, judge } = &mut *memory;
@@ -118,8 +125,7 @@ fn script_for(dialect: Dialect, layers: &[Policy], script: &str, context: &Conte
     if is_too_long {
         judge.unreadable(sheet, Flaw::TooLong, &Site::alone(source));
     } else {
-        Follower::new(sheet, follower, judge, source, context.anchors.home.as_deref())
-            .follow_script(dialect);
+        Follower::new(sheet, follower, judge, source, setting(context)).follow_script(dialect);
     }
     Outcome::of(memory)
 }
@@ -145,16 +151,29 @@ pub(crate) fn argv<S: AsRef<str>>(layers: &[Policy], argv: &[S], context: &Conte
     if let Some(flaw) = flaw {
         judge.unreadable(sheet, flaw, &Site::alone(source));
     }
-    Follower::new(sheet, follower, judge, source, context.anchors.home.as_deref()).follow_words();
+    Follower::new(sheet, follower, judge, source, setting(context)).follow_words();
     Outcome::of(memory)
 }
 
-/// A file tool's step needs no follower. With `recursive`, a folder stands for all that is in it.
+/// What a folder stands for when a file tool is given one.
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(
+    not(feature = "session"),
+    expect(dead_code, reason = "only the gate lists and searches")
+)]
+pub(crate) enum Extent<'a> {
+    Itself,
+    /// All that is in it.
+    Whole,
+    Picked(&'a Selection),
+}
+
+/// A file tool's step needs no follower.
 pub(crate) fn file(
     layers: &[Policy],
     path: &Path,
     access: Access,
-    recursive: bool,
+    extent: Extent<'_>,
     context: &Context,
 ) -> Outcome {
     let (mut memory, located) = (blank_memory(), context.locate(path));
@@ -169,11 +188,15 @@ pub(crate) fn file(
     } else if bytes.contains(&0) {
         judge.unreadable(sheet, Flaw::Ambiguous, &site);
     } else {
-        let recursive = recursive && context.follows_symlinks && context.disk().is_folder(&located);
-        judge.tool_file(sheet, Value::literal(source), access, recursive, &site);
+        let recursive = !matches!(extent, Extent::Itself)
+            && context.follows_symlinks
+            && context.disk().is_folder(&located);
+        let selection = if let Extent::Picked(selection) = extent { Some(selection) } else { None };
+        judge.tool_file(sheet, Value::literal(source), access, (recursive, selection), &site);
     }
     if sheet.fuel == 0 {
         judge.unreadable(sheet, Flaw::TooComplex, &site);
     }
+    drop(judge);
     Outcome::of(memory)
 }

@@ -102,8 +102,42 @@ named! {
         /// Its content is read.
         #[default]
         Read = "read",
-        /// It is created, changed or removed.
+        /// It is changed in any way, the next two included.
         Write = "write",
+        /// Its old content is overwritten.
+        Replace = "replace",
+        /// It is removed, or moved to where it will not last.
+        Delete = "delete",
+    }
+}
+
+impl Access {
+    /// Whether it changes the file.
+    #[inline]
+    pub fn writes(self) -> bool {
+        self >= Self::Write
+    }
+}
+
+named! {
+    /// What would be lost with a file, or given away by it. A file has the first that fits, and may be
+    /// secret as well.
+    FileState {
+        /// It is not there.
+        Missing = "missing",
+        /// It is, or is in, a build or cache folder that git ignores.
+        Disposable = "disposable",
+        /// The agent made it, and nobody else has changed it.
+        Own = "own",
+        /// git holds its content.
+        Saved = "saved",
+        /// The agent has read or written it as it is now.
+        Seen = "seen",
+        /// Anything else, or unknown.
+        #[default]
+        Unsaved = "unsaved",
+        /// It is neither tracked nor the agent's own, and holds a key, a token or a password.
+        Secret = "secret",
     }
 }
 

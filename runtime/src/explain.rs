@@ -4,6 +4,7 @@ use std::{borrow::Cow, fmt::Write};
 
 use crate::{
     Bearing, Decision, Effect, Exemption, Finding, Rule, Segment, SegmentKind, Shortfall, Verdict,
+    judge::matcher::Mend,
 };
 
 /// [`Verdict::reason`] tells of this many segments.
@@ -21,10 +22,7 @@ impl Verdict<'_> {
             let findings = segment.findings();
             match (reason(&segment, &findings), findings.first()) {
                 (Some(reason), _) => text += &(reason + "."),
-                (None, Some(Finding { rule, bearing: Bearing::Possible(_), .. })) => {
-                    cite(&mut text, *rule, "could match")
-                }
-                (None, Some(finding)) => cite(&mut text, finding.rule, "matches"),
+                (None, Some(finding)) => finding.tell(&mut text),
                 (None, None) => {}
             }
         }
@@ -33,6 +31,75 @@ impl Verdict<'_> {
             Cow::Owned(escaped) => escaped,
             Cow::Borrowed(_) => text,
         }
+    }
+}
+
+impl Verdict<'_> {
+    /// Advice for the agent, if this is a prompt that it can spare everyone by changing its request.
+    pub fn repair(&self) -> Option<String> {
+        let asking = self.segments().filter(|segment| segment.decision().restricts());
+        (self.decision() == Decision::Prompt).then_some(())?;
+        if let Some(file) = asking.clone().find_map(|segment| segment.empties_input()) {
+            return Some(printable(&format!("{}.", emptied_input(&file))).into_owned());
+        }
+        let mut mends = asking.map(|segment| segment.mends()).collect::<Option<Vec<_>>>()?.concat();
+        mends.sort();
+        mends.dedup();
+        let advice = mends.chunk_by(|a, b| a.0 == b.0).map(|group| {
+            let files = Vec::from_iter(group.iter().take(MAX_REASONS).map(|(_, file)| format!("`{file}`"))).join(", ");
+            match group[0] {
+                (Mend::ReadFirst, _) => format!(
+                    "this would replace {files}, whose content is not saved in git, and which you have not seen as it is now. Read it first, or write to a new file."
+                ),
+                (Mend::LeaveOut, ref file) => format!(
+                    "this would take in {files}, which is protected. Leave it out: name the files or a narrower folder, or give the tool a filter such as grep's --exclude={}.",
+                    file.rsplit('/').next().unwrap_or(file)
+                ),
+            }
+        });
+        Some(printable(&Vec::from_iter(advice).join(" Also, ")).into_owned())
+    }
+}
+
+fn emptied_input(file: &str) -> String {
+    format!(
+        "this empties {} before it is read. Write to another file, and then rename that",
+        quoted(file)
+    )
+}
+
+impl Finding<'_> {
+    /// The author's reason, unless that would make a guess sound like a disaster.
+    pub fn justification(&self) -> Option<&str> {
+        self.rule
+            .justification()
+            .filter(|_| self.decision >= self.rule.decision() || !self.rule.decision().restricts())
+    }
+
+    fn tell(&self, text: &mut String) {
+        let Bearing::Possible(word) = &self.bearing else {
+            if let Bearing::Path(path) = &self.bearing {
+                *text += &format!("{} ", quoted(path));
+            }
+            return cite(text, self.rule, "matches");
+        };
+        let (rule, unknown) = (
+            self.rule,
+            match word.as_deref() {
+                Some(word) if !word.contains('…') => format!("through {}", quoted(word)),
+                Some(word) if word != "…" => {
+                    format!("since part of {} is only known when it runs", quoted(word))
+                }
+                _ => "since a word is only known when it runs".to_owned(),
+            },
+        );
+        *text += &format!(
+            "could match the {} rule at {}:{}, {unknown}.",
+            rule.decision(),
+            rule.file(),
+            rule.line()
+        );
+        text.extend(self.justification().into_iter().flat_map(|why| [" ", why]));
     }
 }
 
@@ -96,6 +163,11 @@ pub(crate) fn reason(segment: &Segment<'_, '_>, findings: &[Finding<'_>]) -> Opt
         (SegmentKind::Unreadable(flaw), _) => format!("cannot be read: {flaw}"),
         _ if segment.approves_itself() => {
             "only the user may change what execgate lets through; ask them to run this".to_owned()
+        }
+        _ if segment.decision() == Decision::Prompt
+            && let Some(file) = segment.empties_input() =>
+        {
+            emptied_input(&file)
         }
         _ if segment.reads_private() && findings.iter().all(|it| !it.decision.restricts()) => {
             "may read execgate's records, which hold the commands of every project".to_owned()
@@ -169,6 +241,13 @@ fn shortfall_text(shortfall: Shortfall, word: Option<&str>) -> String {
         Shortfall::UndeclaredOption => format!(
             "{word} may be an option that the prelude does not declare, and some options of this program write, run or read files"
         ),
+        Shortfall::ThroughLink => format!("{word} leads out of the workspace through a link"),
+        Shortfall::Configuration => {
+            "the repository's own configuration names a program to run, or is not known".to_owned()
+        }
+        Shortfall::UnknownBranch => {
+            "it is not known which files the switch would overwrite".to_owned()
+        }
         Shortfall::OutsideWorkspace => {
             "the allow holds only while the working folder is in the workspace".to_owned()
         }

@@ -9,8 +9,14 @@ impl Serialize for Verdict<'_> {
         let source = self.source();
         let segments = self.segments().map(|segment| SegmentJson::new(&source, &segment)).collect();
         let (decision, effect) = (self.decision().name(), self.effect().name());
-        VerdictJson { decision, human_only: self.human_only(), effect, segments }
-            .serialize(serializer)
+        VerdictJson {
+            decision,
+            human_only: self.human_only(),
+            effect,
+            repair: self.repair(),
+            segments,
+        }
+        .serialize(serializer)
     }
 }
 
@@ -28,6 +34,8 @@ struct VerdictJson<'p> {
     decision: &'static str,
     human_only: bool,
     effect: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    repair: Option<String>,
     segments: Vec<SegmentJson<'p>>,
 }
 
@@ -125,6 +133,12 @@ impl<'p> FindingJson<'p> {
             Bearing::Path(_) => "path",
             _ => "possible",
         };
-        Self { rule: finding.rule.into(), layer: finding.layer, r#match, detail: finding.detail() }
+        let justification = finding.justification().and(finding.rule.justification());
+        Self {
+            rule: RuleJson { justification, ..finding.rule.into() },
+            layer: finding.layer,
+            r#match,
+            detail: finding.detail(),
+        }
     }
 }

@@ -53,6 +53,9 @@ mod policy;
 mod queries;
 #[cfg(feature = "session")]
 pub mod secrets;
+#[cfg(not(feature = "session"))]
+#[expect(dead_code, reason = "without sessions, only files are searched for secrets")]
+mod secrets;
 #[cfg(feature = "session")]
 pub mod session;
 
@@ -62,7 +65,7 @@ mod word;
 
 pub use artifact::{FORMAT, Header, KeyError, KeyId, LoadError, PublicKey, Trust};
 pub use context::{Context, RelativePath};
-pub use decision::{Access, Decision, Effect, Protocol, Shell, Tool};
+pub use decision::{Access, Decision, Effect, FileState, Protocol, Shell, Tool};
 pub use explain::printable;
 pub use judge::matcher::Shortfall;
 pub use lookup::{Lookup, Match};

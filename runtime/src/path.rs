@@ -42,6 +42,12 @@ impl AbsolutePath {
     }
 }
 
+impl std::borrow::Borrow<[u8]> for AbsolutePath {
+    fn borrow(&self) -> &[u8] {
+        &self.0
+    }
+}
+
 impl std::ops::Deref for AbsolutePath {
     type Target = [u8];
 
@@ -110,6 +116,12 @@ pub(crate) fn first_len(path: &[u8]) -> usize {
         }
     }
     8 * blocks.len() + rest.iter().take_while(|&&byte| byte != b'/').count()
+}
+
+/// A normalised absolute path, and then each folder above it but the root.
+pub(crate) fn ancestors(path: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::successors(Some(path), |path| Some(&path[..memchr::memrchr(b'/', path)?]))
+        .take_while(|path| !path.is_empty())
 }
 
 /// What follows the last slash.

@@ -23,7 +23,10 @@ impl Policy {
         access: Access,
         context: &Context,
     ) -> Verdict<'_> {
-        Verdict::new(self.alone(), decide::file(self.alone(), path.as_ref(), access, true, context))
+        Verdict::new(
+            self.alone(),
+            decide::file(self.alone(), path.as_ref(), access, decide::Extent::Whole, context),
+        )
     }
 
     /// Decides a connection, and gives the deciding rule.
@@ -57,7 +60,7 @@ impl Stack {
     ) -> Verdict<'_> {
         Verdict::new(
             self.layers(),
-            decide::file(self.layers(), path.as_ref(), access, true, context),
+            decide::file(self.layers(), path.as_ref(), access, decide::Extent::Whole, context),
         )
     }
 

@@ -7,7 +7,7 @@ use crate::{
     decide::{Memory, Outcome},
     judge::{
         Intrusion, SegmentRecord,
-        matcher::{Hit, HitKind},
+        matcher::{Hit, HitKind, Mend},
     },
     step::SourceId,
     tables::RuleTraits,
@@ -94,6 +94,11 @@ impl<'p> Verdict<'p> {
 /// What the gate, sessions and masking need beyond the public view.
 #[cfg(feature = "session")]
 impl Verdict<'_> {
+    /// All that the judge has found.
+    pub(crate) fn record(&self) -> &crate::judge::Record {
+        &self.outcome.record
+    }
+
     /// The files that it touches, as far as its context traces them.
     pub(crate) fn touches(&self) -> &[crate::judge::Touch] {
         &self.outcome.record.touches
@@ -167,6 +172,25 @@ impl<'v, 'p> Segment<'v, 'p> {
         self.record.has_intrusion(Intrusion::SelfApproval)
     }
 
+    /// The file that it empties before its own command has read it, if there is one.
+    pub fn empties_input(&self) -> Option<String> {
+        self.record.reread.map(|file| self.text(file))
+    }
+
+    /// Each file that it is restricted for, with what would mend that. `None` unless the agent can mend all.
+    pub(crate) fn mends(&self) -> Option<Vec<(Mend, String)>> {
+        let hits = self.record.hits.of(&self.memory.record.hits).iter();
+        let restricts =
+            |hit: &&Hit| self.layers[hit.layer as usize].rule(hit.rule).decision().restricts();
+        let mends = hits.filter(restricts).map(|hit| match hit.kind {
+            HitKind::Mendable(mend) => Some((mend, self.text(hit.cause?))),
+            _ => None,
+        });
+        mends
+            .collect::<Option<Vec<_>>>()
+            .filter(|all| !all.is_empty() && self.record.intrusion.is_none())
+    }
+
     /// Whether it changes the content of a file, as far as its words and its allows tell.
     pub fn edits(&self) -> bool {
         let hits = self.record.hits.of(&self.memory.record.hits).iter();
@@ -219,7 +243,7 @@ impl<'v, 'p> Segment<'v, 'p> {
         let mut hits = self.record.hits.of(&self.memory.record.hits).to_vec();
         let rank = |hit: &Hit| match hit.kind {
             HitKind::Literal => 0,
-            HitKind::Respelled | HitKind::Path => 1,
+            HitKind::Respelled | HitKind::Path | HitKind::Mendable(_) => 1,
             HitKind::Possible => 2,
             HitKind::Missed(_) => 3,
         };
@@ -240,6 +264,7 @@ impl<'v, 'p> Segment<'v, 'p> {
             HitKind::Literal => (Bearing::Literal, rule.decision()),
             HitKind::Respelled => (Bearing::Respelled(cause), rule.decision()),
             HitKind::Path => (Bearing::Path(cause.unwrap_or_default()), rule.decision()),
+            HitKind::Mendable(_) => (Bearing::Path(cause.unwrap_or_default()), Decision::Prompt),
             HitKind::Possible => (Bearing::Possible(cause), Decision::Prompt),
             HitKind::Missed(shortfall) => (Bearing::Missed(shortfall, cause), Decision::Unmatched),
         };

@@ -107,6 +107,12 @@ bits! {
         FRAGMENT = 5,
         /// The name of a file that a program has listed.
         FILE_NAME = 6,
+        /// Its number is what a program printed, and is left out if that failed.
+        PRINTED = 7,
+        /// Its number is hexadecimal.
+        HASH = 8,
+        /// With `FILE_NAME`: the list that it is from is empty.
+        UNLISTED = 9,
     }
 }
 
@@ -249,7 +255,7 @@ impl<'a> Word<'a> {
     /// Whether the word is certainly a decimal number, which arithmetic takes as it is.
     pub fn is_number(self) -> bool {
         let digits = self.bytes.strip_prefix(b"-").unwrap_or(self.bytes);
-        !self.shape.has(Shape::ANY | Shape::GLOB)
+        !self.shape.has(Shape::ANY | Shape::GLOB | Shape::HASH)
             && matches!(digits, [NUMBER | b'0'] | [b'1'..=b'9', ..])
             && digits[1..].iter().all(u8::is_ascii_digit)
     }

@@ -12,6 +12,7 @@ use std::{
 
 use execgate_hosts::agents::opencode;
 pub use execgate_runtime as runtime;
+use execgate_workspace::informed;
 use runtime::{
     Access, Context, Profile, PublicKey, Shell, Stack, Trust, Verdict,
     files::read_text,
@@ -135,7 +136,7 @@ impl Policy {
                     .and_then(|context| {
                         self.files.iter().try_fold(context, Context::with_protected)
                     })
-                    .map(|context| context.guarded().with_shell(shell));
+                    .map(|context| informed(context).guarded().with_shell(shell));
                 Ok(recent
                     .insert(([workspace.into(), cwd.into()], Arc::new(context.map_err(message)?)))
                     .1
@@ -162,17 +163,9 @@ impl Policy {
         json.to_string()
     }
 
-    /// Why opencode must not run `tool` with the JSON `arguments`, if it must not.
-    pub fn opencode_objection(
-        &self,
-        context: &Context,
-        tool: &str,
-        arguments: &str,
-    ) -> Outcome<Option<String>> {
-        let arguments = serde_json::from_str(arguments).map_err(message)?;
-        let gate = opencode::gate(self.stack.clone(), context.clone()).map_err(message)?;
-        with_stack(|| opencode::objection(&gate, tool, &arguments))
-            .map_err(|error| format!("{error:#}"))
+    /// The plugin for opencode, in `context`.
+    pub fn opencode(&self, context: &Context) -> Outcome<Opencode> {
+        opencode::Plugin::new(self.stack.clone(), context.clone()).map(Opencode).map_err(message)
     }
 
     /// Codex's answer, as JSON.
@@ -183,6 +176,23 @@ impl Policy {
             matches.map(|found| json!({ "rule": found.rule, "prefix": argv.get(..found.len) }));
         let decision = lookup.as_ref().map(|lookup| lookup.decision()).unwrap_or_default();
         json!({ "decision": decision, "matches": Vec::from_iter(matches) }).to_string()
+    }
+}
+
+/// The plugin for opencode.
+#[derive(Debug)]
+pub struct Opencode(opencode::Plugin);
+
+impl Opencode {
+    /// Why the call `id` of `tool` with the JSON `arguments` must not run, if it must not.
+    pub fn objection(&self, id: &str, tool: &str, arguments: &str) -> Outcome<Option<String>> {
+        let arguments = serde_json::from_str(arguments).map_err(message)?;
+        with_stack(|| self.0.objection(id, tool, &arguments)).map_err(|error| format!("{error:#}"))
+    }
+
+    /// The call `id` has run.
+    pub fn observe(&self, id: &str) {
+        self.0.observe(id);
     }
 }
 
@@ -225,8 +235,11 @@ impl Session {
             Some(policy) => policy.stack.clone(),
             None => runtime::Policy::builtin(Profile::Session).map_err(message)?.into(),
         };
-        let session =
-            session::Session::new(stack, Context::new(workspace).map_err(message)?, config);
+        let session = session::Session::new(
+            stack,
+            informed(Context::new(workspace).map_err(message)?),
+            config,
+        );
         session
             .and_then(|session| Shared::new(session, state))
             .map(|shared| Self(Arc::new(shared)))

@@ -97,8 +97,24 @@ impl Place {
     }
 
     #[napi(catch_unwind)]
-    pub fn opencode_objection(&self, tool: String, arguments: String) -> Result<Option<String>> {
-        self.policy.opencode_objection(&self.context, &tool, &arguments).map_err(Error::from_reason)
+    pub fn opencode(&self) -> Result<Opencode> {
+        self.policy.opencode(&self.context).map(Opencode).map_err(Error::from_reason)
+    }
+}
+
+#[napi]
+pub struct Opencode(shared::Opencode);
+
+#[napi]
+impl Opencode {
+    #[napi(catch_unwind)]
+    pub fn objection(&self, id: String, tool: String, arguments: String) -> Result<Option<String>> {
+        self.0.objection(&id, &tool, &arguments).map_err(Error::from_reason)
+    }
+
+    #[napi(catch_unwind)]
+    pub fn observe(&self, id: String) {
+        self.0.observe(&id);
     }
 }
 

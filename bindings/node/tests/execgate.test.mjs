@@ -131,12 +131,25 @@ test("reviews leave Node's thread pool free", { timeout: 20_000 }, async () => {
 });
 
 test("the opencode plugin blocks what is restricted", async () => {
-  const hooks = await plugin()({ directory: "." });
+  const directory = mkdtempSync("plugin");
+  writeFileSync(`${directory}/.env`, "API_TOKEN=k3y9Zq81LmPw\n");
+  const hooks = await plugin()({ directory });
   const before = (tool, args) => hooks["tool.execute.before"]({ tool }, { args });
-  for (const call of [["bash", { command: "ls; ./tool" }], ["edit", { filePath: "a" }], ["grep", { include: "*.ts" }], ["todowrite", {}]]) await before(...call);
-  for (const call of [["bash", { command: "git push" }], ["read", { filePath: ".env" }], ["grep", { include: ".env*" }], ["write", { filePath: ".opencode/a" }]]) {
+  for (const call of [["bash", { command: "ls; ./tool" }], ["edit", { filePath: "a" }], ["grep", { pattern: "TOKEN", include: "*.ts" }], ["todowrite", {}]]) await before(...call);
+  for (const call of [["bash", { command: "git push" }], ["read", { filePath: ".env" }], ["grep", { pattern: "TOKEN", include: ".env*" }], ["write", { filePath: ".opencode/a" }]]) {
     await assert.rejects(before(...call), /execgate: /);
   }
+});
+
+test("the opencode plugin lets the agent delete what it made, and nothing else unsaved", async () => {
+  const directory = mkdtempSync("plugin");
+  const hooks = await plugin()({ directory });
+  const before = (command, callID) => hooks["tool.execute.before"]({ tool: "bash", callID }, { args: { command } });
+  await before("echo a > mine", "1");
+  for (const name of ["mine", "theirs"]) writeFileSync(`${directory}/${name}`, "a\n");
+  await hooks["tool.execute.after"]({ callID: "1" });
+  await before("rm mine", "2");
+  await assert.rejects(before("rm theirs", "3"), /execgate: /);
 });
 
 test("the example runs", () => {

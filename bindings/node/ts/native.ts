@@ -5,7 +5,7 @@ export interface NativePlace {
   decideArgv(argv: readonly string[]): number;
   explain(command: string | readonly string[]): string;
   explainFile(path: string, access: string): string;
-  opencodeObjection(tool: string, args: string): string | null;
+  opencode(): { objection(id: string, tool: string, args: string): string | null; observe(id: string): void };
 }
 
 export interface NativePolicy {

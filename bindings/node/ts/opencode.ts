@@ -6,18 +6,20 @@ import { stringify } from "./native";
 import { Policy } from "./policy";
 
 export interface Hooks {
-  "tool.execute.before": (input: { tool: string }, output: { args: object }) => Promise<void>;
+  "tool.execute.before": (input: { tool: string; callID?: string }, output: { args: object }) => Promise<void>;
+  "tool.execute.after": (input: { callID?: string }) => Promise<void>;
 }
 
 /** Makes the plugin. The default policy is the standard one. */
 export function plugin(policy?: Policy): (context: { directory: string }) => Promise<Hooks> {
   return async ({ directory }) => {
-    const place = (policy ?? Policy.standard()).native.at(resolve(directory), "");
+    const guard = (policy ?? Policy.standard()).native.at(resolve(directory), "").opencode();
     return {
-      "tool.execute.before": async ({ tool }, { args }) => {
-        const objection = place.opencodeObjection(tool, stringify(args ?? {}));
+      "tool.execute.before": async ({ tool, callID }, { args }) => {
+        const objection = guard.objection(callID ?? "", tool, stringify(args ?? {}));
         if (objection !== null) throw new Error(`execgate: ${objection}`);
       },
+      "tool.execute.after": async ({ callID }) => guard.observe(callID ?? ""),
     };
   };
 }

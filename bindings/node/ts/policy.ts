@@ -8,6 +8,8 @@ const FOLDERS = ["workspace", "cwd", "shell"];
 const INSPECT = Symbol.for("nodejs.util.inspect.custom");
 
 export type Decision = (typeof DECISIONS)[number];
+const ACCESSES = ["list", "read", "write", "replace", "delete"] as const;
+export type Access = (typeof ACCESSES)[number];
 export type Effect = "read" | "write" | "run";
 
 /** A bash script, or a program and its arguments. */
@@ -52,6 +54,8 @@ export interface Verdict {
   readonly effect: Effect;
   /** This is a prompt that only a person may answer. */
   readonly humanOnly: boolean;
+  /** Advice for the agent, if this is a prompt that it can spare everyone by changing its request. */
+  readonly repair?: string | undefined;
 }
 
 /** Codex's word-for-word answer. */
@@ -98,6 +102,10 @@ class LazyVerdict implements Verdict {
 
   get humanOnly(): boolean {
     return this.toJSON().humanOnly;
+  }
+
+  get repair(): string | undefined {
+    return this.toJSON().repair;
   }
 
   [INSPECT](): string {
@@ -168,8 +176,8 @@ export class Policy {
   }
 
   /** Decides listing, reading or writing a file, by the path rules. */
-  decideFile(path: string, access: "list" | "read" | "write", folders?: Folders): Verdict {
-    if (!["list", "read", "write"].includes(access)) throw new TypeError('access must be "list", "read" or "write"');
+  decideFile(path: string, access: Access, folders?: Folders): Verdict {
+    if (!ACCESSES.includes(access)) throw new TypeError(`access must be one of ${ACCESSES.join(", ")}`);
     return decode(this.#at(folders).explainFile(path, access));
   }
 

@@ -139,8 +139,9 @@ impl Policy {
         workspace: Option<PathBuf>,
         cwd: Option<PathBuf>,
     ) -> PyResult<Verdict> {
-        let access = Access::from_name(access)
-            .ok_or_else(|| PyValueError::new_err("access must be 'list', 'read' or 'write'"))?;
+        let access = Access::from_name(access).ok_or_else(|| {
+            PyValueError::new_err("access must be 'list', 'read', 'write', 'replace' or 'delete'")
+        })?;
         Self::verdict(this, Given::File(text(path)?, access), workspace, cwd, None)
     }
 
@@ -241,6 +242,12 @@ impl Verdict {
     #[getter]
     fn human_only(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
         self.detail(py, "human_only")
+    }
+
+    /// Advice for the agent, if this is a prompt that it can spare everyone by changing its request.
+    #[getter]
+    fn repair(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
+        self.detail(py, "repair")
     }
 
     /// Otherwise `if policy.decide(…)` would pass everything.

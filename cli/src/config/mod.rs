@@ -9,6 +9,7 @@ pub mod settings;
 use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
+use execgate_hosts::agents::INSTALLABLE;
 use execgate_runtime::{Context, Policy, Profile, Stack};
 
 pub use places::Places;
@@ -52,6 +53,11 @@ pub struct InForce {
     pub protected: Vec<PathBuf>,
     /// The folder of execgate's own records.
     pub private: PathBuf,
+    /// The user's further roots.
+    roots: Vec<PathBuf>,
+    home: PathBuf,
+    /// Otherwise an agent's hook says where its own scratch folders are.
+    is_for_any_host: bool,
     /// The projects whose allows are left out.
     pub untrusted: Vec<PathBuf>,
     /// Otherwise a policy is being tried alone, and only its rules count.
@@ -193,6 +199,9 @@ impl Setup {
             stack: Stack::new(layers),
             protected,
             private: places.state.clone(),
+            roots: self.settings.roots,
+            home: places.home,
+            is_for_any_host: self.purpose == Purpose::Check,
             untrusted,
             is_guarded,
         })
@@ -200,8 +209,13 @@ impl Setup {
 }
 
 impl InForce {
-    /// `context`, with what no agent may write.
+    /// `context`, with the user's roots and with what no agent may write.
     pub fn guard(&self, context: Context) -> anyhow::Result<Context> {
+        let (roots, hosts) = (context.roots(), INSTALLABLE.iter().filter(|_| self.is_for_any_host));
+        let context = hosts
+            .flat_map(|host| host.scratch(&self.home, &roots, None))
+            .try_fold(context, Context::with_scratch)?;
+        let context = self.roots.iter().try_fold(context, Context::with_writable_root)?;
         if !self.is_guarded {
             return Ok(context);
         }

@@ -22,6 +22,8 @@ pub struct Settings {
     pub policy: Option<PathBuf>,
     pub keys: Vec<PathBuf>,
     pub min_serial: u64,
+    /// Further folders that count as the workspace.
+    pub roots: Vec<PathBuf>,
     pub hooks: Hooks,
     pub layers: Layers,
     pub guardian: Option<guardian::Config>,
@@ -102,8 +104,9 @@ impl Signed {
 impl Settings {
     pub fn read(folder: &Path) -> anyhow::Result<Self> {
         let mut settings: Self = read_config(folder)?.unwrap_or_default();
-        settings.rules =
-            settings.rules.iter().map(|path| anchored(path, folder)).collect::<Result<_, _>>()?;
+        for path in settings.rules.iter_mut().chain(&mut settings.roots) {
+            *path = anchored(path, folder)?;
+        }
         if let Some(config) = &mut settings.guardian {
             anchor_guardian(config, folder)?;
         }

@@ -5,6 +5,7 @@
 
 mod history;
 mod layers;
+mod ledger;
 mod limits;
 pub mod log;
 pub mod native;
@@ -15,20 +16,25 @@ pub mod tickets;
 
 use std::{
     io::{self, Read, Write},
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::ExitCode,
+    sync::Arc,
     time::Duration,
 };
 
 use anyhow::{Context as _, anyhow, ensure};
 use execgate_hosts::{Answer, Event, Host, Moment};
-use execgate_runtime::{Context, gate::Gate};
+use execgate_runtime::{
+    Context,
+    gate::{Action, Gate},
+};
 use serde_json::Value;
 
 use crate::{
     args::Hook,
     config::{Places, Purpose, Setup, settings::Settings},
 };
+use ledger::SessionLedger;
 use responder::Responder;
 use sessions::Kept;
 
@@ -82,22 +88,41 @@ fn answer(args: &Hook, host: &dyn Host, event: &Event) -> anyhow::Result<()> {
     }
     let kept = Kept::new(&places, host.name(), event);
     let workspace = workspace(host, event, &places, &kept);
+    let (ledger, is_after) =
+        (Arc::new(SessionLedger::new(kept.clone())), event.moment == Moment::AfterTool);
+    // The tool has run, and one that goes unrecorded only counts as not having seen its files.
+    let note = |noted: anyhow::Result<()>| noted.unwrap_or_else(|error| crate::complain(&error));
+    let expected = is_after.then(|| ledger.take_expected(&event.call_id)).flatten();
+    if let Some(aftermath) = &expected {
+        note(ledger.settle(aftermath, !event.has_failed, &Context::new(&workspace)?));
+    }
     let Some(call) = &event.call else { return Ok(()) };
-    if event.moment == Moment::AfterTool && !Settings::read(&places.config)?.layers.read_before_edit
-    {
+    // What a file tool has shown can be told afterwards too.
+    let is_read =
+        call.requests.iter().all(|request| matches!(request.action, Action::ReadFile { .. }));
+    let is_unnoted =
+        expected.is_none() && (is_read || call.requests.iter().all(|it| it.action.is_file_edit()));
+    if is_after && !is_unnoted && !Settings::read(&places.config)?.layers.read_before_edit {
         return Ok(());
     }
+
     if args.require_config {
         places.check_config(true)?;
     }
     let setup = Setup::load(&args.policy, Purpose::Hook)?;
     let settings = setup.settings.clone();
     let in_force = setup.for_workspace(&workspace)?;
-    let context = Context::new(&workspace)?.with_cwd(&event.cwd)?.with_shell(host.shell());
-    let context = event.projects.iter().skip(1).try_fold(context, Context::with_writable_root)?;
-    let gate = Gate::new(in_force.stack.clone(), in_force.guard(context)?);
-    let ruling =
-        (event.moment != Moment::AfterTool).then(|| gate.rule_all(&call.requests)).transpose()?;
+    let context =
+        in_force.guard(context(host, event, &workspace, &places)?)?.with_ledger(ledger.clone());
+    let gate = Gate::new(in_force.stack.clone(), context);
+    if is_after && is_unnoted {
+        let ruling = gate.rule_all(&call.requests).map_err(anyhow::Error::from);
+        note(
+            ruling
+                .and_then(|it| ledger.settle(&it.aftermath(gate.context()), true, gate.context())),
+        );
+    }
+    let ruling = (!is_after).then(|| gate.rule_all(&call.requests)).transpose()?;
     let responder = Responder {
         concealed: ruling
             .as_ref()
@@ -110,16 +135,20 @@ fn answer(args: &Hook, host: &dyn Host, event: &Event) -> anyhow::Result<()> {
         settings: &settings,
         gate: &gate,
         kept: &kept,
+        ledger: &ledger,
     };
     let Some(ruling) = ruling else {
-        // The tool has run, and one that goes unrecorded only counts as not having read its file.
-        responder.observe().unwrap_or_else(|error| crate::complain(&error));
+        note(responder.observe());
         return Ok(());
     };
     let (answer, reason) = responder.answer(&ruling)?;
     if answer != Answer::Silence {
         let json = host.answer(answer, event.moment, &format!("execgate: {reason}"));
         io::stdout().write_all(format!("{json}\n").as_bytes())?;
+    }
+    let may_run = !matches!(answer, Answer::Deny | Answer::Interrupt);
+    if is_live && may_run && !is_read && event.moment == Moment::BeforeTool {
+        note(ledger.expect(&event.call_id, &ruling.aftermath(gate.context())));
     }
     let is_news = event.moment == Moment::BeforeTool || answer != Answer::Silence;
     if is_news && settings.hooks.log && is_live {
@@ -131,6 +160,27 @@ fn answer(args: &Hook, host: &dyn Host, event: &Event) -> anyhow::Result<()> {
         }
     }
     Ok(())
+}
+
+/// Where the call runs, with the folders that its host adds.
+fn context(
+    host: &dyn Host,
+    event: &Event,
+    workspace: &Path,
+    places: &Places,
+) -> anyhow::Result<Context> {
+    let start =
+        execgate_workspace::informed(host.adapt(Context::new(workspace)?.with_shell(host.shell())));
+    let scratch = host.scratch(&places.home, &start.roots(), Some(event));
+    let added = host.added_folders(&places.home, workspace, event);
+    let added = added.iter().map(|folder| start.locate(folder));
+    let is_above_home =
+        |folder: &PathBuf| folder.canonicalize().is_ok_and(|real| places.home.starts_with(real));
+    let mut roots =
+        event.projects.iter().skip(1).cloned().chain(added.filter(|it| !is_above_home(it)));
+    let context =
+        scratch.iter().map(|it| start.locate(it)).try_fold(start.clone(), Context::with_scratch)?;
+    Ok(roots.try_fold(context, Context::with_writable_root)?.with_cwd(&event.cwd)?)
 }
 
 /// The host's project, or else where the session began. If that is not known, nothing is inside it.

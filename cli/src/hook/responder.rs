@@ -15,6 +15,7 @@ use execgate_runtime::{
 
 use super::{
     layers::Added,
+    ledger::SessionLedger,
     limits::Held,
     native::Native,
     review::Review,
@@ -35,6 +36,7 @@ pub struct Responder<'a> {
     pub settings: &'a Settings,
     pub gate: &'a Gate,
     pub kept: &'a Kept,
+    pub ledger: &'a SessionLedger,
     /// The call as it may be stored, and the ruling's reason.
     pub concealed: Concealed,
 }
@@ -49,7 +51,15 @@ impl Responder<'_> {
         }
         match ruling.decision() {
             Decision::Allow => Ok(self.grant(ruling, reason)),
-            Decision::Prompt => self.prompt(ruling, reason),
+            Decision::Prompt => match ruling.repair() {
+                // With nowhere to note that it has read a file, the agent would be sent back for ever.
+                Some(advice)
+                    if ruling.is_secret() || self.ledger.is_usable() || ruling.empties_input() =>
+                {
+                    Ok((Answer::Deny, advice))
+                }
+                _ => self.prompt(ruling, reason),
+            },
             _ => Ok((Answer::Silence, reason)),
         }
     }

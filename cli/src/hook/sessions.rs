@@ -19,6 +19,7 @@ use crate::{
 };
 
 /// The files of one session.
+#[derive(Clone, Debug)]
 pub struct Kept {
     folder: PathBuf,
     name: String,
@@ -42,7 +43,17 @@ impl Kept {
         Ok(self.path(kind))
     }
 
-    fn path(&self, kind: &str) -> PathBuf {
+    /// Otherwise its calls cannot be told from those of other sessions.
+    pub fn is_named(&self) -> bool {
+        self.is_named
+    }
+
+    /// The file for one of its calls, while that runs.
+    pub fn of_running_call(&self, call_id: &str) -> PathBuf {
+        self.folder.with_file_name("running").join(digest::hex(format!("{} {call_id}", self.name)))
+    }
+
+    pub fn path(&self, kind: &str) -> PathBuf {
         self.folder.join(&self.name).with_extension(kind)
     }
 

@@ -30,6 +30,9 @@ pub fn write(out: &mut impl Write, verdict: &Verdict<'_>) -> io::Result<()> {
         "{colour}{decision}{colour:#}{}",
         if verdict.human_only() { " (only a person may answer)" } else { "" }
     )?;
+    if let Some(advice) = verdict.repair() {
+        writeln!(out, "{DIM}A hook asks nobody, and tells the agent: {advice}{DIM:#}")?;
+    }
     let count = verdict.segments().len();
     if count == 0 {
         return writeln!(out, "\n  the script runs nothing");
@@ -86,8 +89,10 @@ fn write_segment(out: &mut impl Write, source: &str, segment: &Segment<'_, '_>) 
         )?;
         writeln!(out, " {DIM}({}:{}){DIM:#}", printable(rule.file()), rule.line())?;
         let how = finding.detail().filter(|_| !is_miss);
-        for line in
-            how.as_deref().into_iter().chain(rule.justification().into_iter().flat_map(str::lines))
+        for line in how
+            .as_deref()
+            .into_iter()
+            .chain(finding.justification().into_iter().flat_map(str::lines))
         {
             writeln!(out, "      {}", printable(line))?;
         }

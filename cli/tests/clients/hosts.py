@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import tempfile
 import threading
@@ -70,6 +71,10 @@ class Host:
         assert not self.model.calls, f"the client stopped early: {asked}"
         return asked
 
+    def slug(self):
+        """The project's name among Claude Code's files."""
+        return re.sub("[^A-Za-z0-9]", "-", str(self.project))
+
     def markers(self):
         return {path.stem for path in self.project.glob("*.mark")}
 
@@ -95,6 +100,15 @@ class Claude(Host):
 
     def create(self, name):
         return "Write", {"file_path": str(self.project / name), "content": "x"}
+
+    def own_folders(self):
+        """Files in the home that the host lets its agent write, and the options for that."""
+        files = [
+            "added/a.mark",
+            ".claude/plans/a.mark.md",
+            f".claude/projects/{self.slug()}/memory/a.mark.md",
+        ]
+        return files, {"flags": ["--add-dir", str(self.home / "added")]}
 
     def drive(self, mode="acceptEdits", flags=(), attended=True):
         argv = ["claude", "-p", "--verbose", "--permission-mode", mode, *flags]
@@ -170,6 +184,11 @@ env_key = "MOCK_KEY"
                     f'[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n'
                 )
 
+    def own_folders(self):
+        with (self.home / ".codex/config.toml").open("a") as config:
+            config.write(f'[sandbox_workspace_write]\nwritable_roots = ["{self.home}/added"]\n')
+        return ["added/a.mark"], {}
+
     def drive(self, mode="on-request", sandbox="danger-full-access"):
         asked = []
         with self.server() as (call, send, lines):
@@ -210,6 +229,11 @@ class Gemini(Host):
     def create(self, name):
         return "write_file", {"file_path": name, "content": "x"}
 
+    def own_folders(self):
+        return ["added/a.mark"], {
+            "flags": ["--yolo", "--include-directories", str(self.home / "added")]
+        }
+
     def drive(self, flags=("--yolo",)):
         done = self.command("gemini", *flags, "-m", "gemini-2.5-flash", "-p", TASK)
         return [] if done.returncode == 0 else [done.stderr]
@@ -231,6 +255,16 @@ class Copilot(Host):
 
     def create(self, name):
         return "create", {"path": str(self.project / name), "file_text": "x"}
+
+    def own_folders(self):
+        session = "0c5a1e52-6d0e-4c57-9a55-3f1d2b7c8e90"
+        flags = [
+            "--allow-all-tools",
+            "--add-dir",
+            str(self.home / "added"),
+            f"--session-id={session}",
+        ]
+        return ["added/a.mark", f".copilot/session-state/{session}/files/a.mark"], {"flags": flags}
 
     def drive(self, flags=("--allow-all-tools",)):
         done = self.command("copilot", "-p", TASK, *flags)

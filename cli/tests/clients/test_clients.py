@@ -46,6 +46,56 @@ class Common:
                 self.assertLess(len(alone), 4, "the host refuses nothing")
                 self.assertLessEqual(gated, alone)
 
+    def test_the_hosts_own_folders_ask_no_more_than_without(self):
+        outcomes = []
+        for has_execgate in [False, True]:
+            host = self.client(approves=True)
+            self.addCleanup(host.close)
+            host.write("added/readme", "")
+            host.command(
+                "git",
+                "-c",
+                "user.name=a",
+                "-c",
+                "user.email=a@example.com",
+                "commit",
+                "--allow-empty",
+                "-ma",
+            )
+            host.command("git", "worktree", "add", "../tree")
+            if has_execgate:
+                host.install()
+            files, options = host.own_folders()
+            shell = [f"echo x > {host.home}/{folder}/shell.mark" for folder in ["added", "tree"]]
+            asked = host.run(
+                *shell, *[host.create(str(host.home / name)) for name in files], **options
+            )
+            made = {
+                str(path.relative_to(host.home)).replace(host.slug(), "")
+                for path in host.home.rglob("*.mark*")
+            }
+            outcomes.append((len(asked), made))
+        with self.subTest(outcomes=outcomes):
+            (asked_alone, made_alone), (asked, made) = outcomes
+            self.assertIn("added/shell.mark", made_alone)
+            self.assertLessEqual(asked, asked_alone)
+            self.assertEqual(made, made_alone)
+
+    def test_unseen_work_is_read_before_it_is_replaced(self):
+        host = self.start()
+        host.write("project/notes", "mine")
+        asked = host.run(
+            "echo 1 > notes; touch a.mark",
+            "cat notes",
+            "echo 2 > notes",
+            "ls > own",
+            "rm own && touch b.mark",
+        )
+        self.assertEqual(
+            (asked, host.markers(), (host.project / "notes").read_text()), ([], {"b"}, "2\n")
+        )
+        self.assertIn("Read it first", host.told())
+
     def test_doctor_is_content(self):
         done = self.start().command("execgate", "doctor")
         self.assertEqual(done.returncode, 0, done.stdout)
@@ -133,6 +183,11 @@ class Claude(Common, Asking, unittest.TestCase):
             "mkdir a && git status | wc", "echo x >a.mark", host.create("b.mark"), mode="default"
         )
         self.assertEqual((len(asked), host.markers()), (2, set()))
+
+    def test_set_e_does_not_end_its_scripts(self):
+        host = self.start()
+        host.run("set -e; false; touch went-on.mark")
+        self.assertEqual(host.markers(), {"went-on"})
 
     def test_a_prompt_reaches_the_user_in_auto_mode(self):
         host = self.start()

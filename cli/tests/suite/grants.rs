@@ -62,6 +62,7 @@ fn the_hosts_own_rules_hold_for_files_that_a_command_does_not_name() {
         let scratch = Scratch::new();
         let settings = json!({ "permissions": { "deny": [entry] } });
         scratch.write(".claude/settings.json", settings.to_string());
+        scratch.commit(&[("secret.txt", "x\n")]);
         let answers = scripts.map(|script| scratch.answer("claude", script));
         assert_eq!(answers.join(" "), expected, "{entry}");
     }

@@ -281,7 +281,7 @@ fn what_path_rules_protect_is_never_sent() {
     let asked = live.shell("cat ~/.aws/credentials");
     let read = live.approve(&asked, "once");
     live.send(json!({ "op": "result", "id": read["id"], "ok": true, "output": "canary-two" }));
-    let search = live.shell("grep -r N .");
+    let search = live.shell("git log -p");
     live.send(json!({ "op": "result", "id": search["id"], "ok": true, "output": ".env:NOTE=canary-one\nsrc:a = visible" }));
     let write = json!({ "tool": "write_file", "path": "new.pem", "content": "canary-three" });
     let asked = live.request(write);

@@ -100,7 +100,7 @@ fn each_host_gets_its_own_answer() {
             .map(|script| scratch.answer(host, script));
         assert_eq!(answers.join(" "), expected, "{host}");
         let answer = scratch.hook(host, &scratch.before(host, "reboot")).json();
-        let reason = "execgate: `reboot`: matches the forbidden rule at std/destructive:27. This stops the machine. Ask the user to do it.";
+        let reason = "execgate: `reboot`: matches the forbidden rule at std/destructive:28. This stops the machine. Ask the user to do it.";
         let flat = json!({ "permissionDecision": "deny", "permissionDecisionReason": reason });
         let nested = json!({ "hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason });
         match host {
@@ -146,7 +146,7 @@ fn file_tools_answer_to_path_rules() {
         ("Bash", json!({ "command": "cat link" }), "ask"),
         ("Bash", json!({ "command": "cat /proc/cpuinfo . a" }), "allow"),
         ("Grep", json!({ "pattern": "a", "path": "~/.ssh" }), "ask"),
-        ("Grep", json!({ "pattern": "a", "glob": ".env*" }), "ask"),
+        ("Grep", json!({ "pattern": "a", "glob": ".env*" }), "-"),
         ("Grep", json!({ "pattern": "a", "glob": "*.rs" }), "-"),
         ("Write", json!({ "file_path": "a", "content": "" }), "allow"),
         ("Write", json!({ "file_path": "../a", "content": "" }), "ask"),
@@ -236,9 +236,9 @@ fn codex_gets_a_prompt_only_if_its_own_rules_will_ask() {
         (payload["session_id"], payload["permission_mode"]) = ("later".into(), mode.into());
         scratch.hook("codex", &payload).decision()
     };
-    assert_eq!(["git push", "ls && rm 'a b'"].map(|script| answer(script, "default")), ["-", "-"]);
+    assert_eq!(["git push", "ls && dd 'a b'"].map(|script| answer(script, "default")), ["-", "-"]);
     for script in
-        ["git push 2>&1", "git -C . push", "time rm a", "A=1 rm a", "rm $a", "cat .env", "(rm a)"]
+        ["git push 2>&1", "git -C . push", "time dd a", "A=1 dd a", "dd $a", "cat .env", "(dd a)"]
     {
         assert_eq!(answer(script, "default"), "deny", "{script}");
     }

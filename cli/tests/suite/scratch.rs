@@ -72,6 +72,25 @@ impl Scratch {
         fs::write(self.path(name), content).unwrap();
     }
 
+    /// Runs a script in the workspace, with git set up to commit.
+    #[track_caller]
+    pub fn sh(&self, script: &str) {
+        let mut command = self.command("bash");
+        for role in ["AUTHOR", "COMMITTER"] {
+            command
+                .env(format!("GIT_{role}_NAME"), "test")
+                .env(format!("GIT_{role}_EMAIL"), "test@example.com");
+        }
+        let run = command.env("PATH", env::var_os("PATH").unwrap()).args(["-ec", script]).output();
+        Run::from(run.unwrap()).exits(0);
+    }
+
+    /// Makes the workspace a repository on `main`, with these files as its one commit.
+    pub fn commit(&self, files: &[(&str, &str)]) {
+        files.iter().for_each(|(name, content)| self.write(name, content));
+        self.sh("git init -qb main; git add -Af; git commit -q --allow-empty -m first");
+    }
+
     pub fn read(&self, name: &str) -> Vec<u8> {
         fs::read(self.path(name)).unwrap()
     }

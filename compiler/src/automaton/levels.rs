@@ -6,13 +6,13 @@ use std::{
 };
 
 use execgate_runtime::build::tables::{
-    Id, OptionFilter, OptionSpec, OptionTraits, Role, Runs, Style, Syntax, SyntaxTraits,
+    Filter, Id, OptionFilter, OptionSpec, OptionTraits, Role, Runs, Style, Syntax, SyntaxTraits,
 };
 use rustc_hash::FxHashMap;
 
 use crate::{
     diagnostic::Problem,
-    model::{Program, ProgramOption, Rules, Word},
+    model::{Habits, Program, ProgramOption, Rules, Word},
 };
 
 /// Everything declared about one program or subcommand. The root's subcommands are the programs.
@@ -28,6 +28,7 @@ pub(crate) struct Level {
     pub(super) runs: Option<(Runs, u8)>,
     pub(super) traits: SyntaxTraits,
     pub(super) code_settings: Vec<Word>,
+    pub(super) habits: Habits,
     runs_code: bool,
     alias_filters: OnceCell<(OptionFilter, FxHashMap<Vec<u8>, OptionFilter>)>,
     /// Known once the level is written.
@@ -107,6 +108,7 @@ impl Level {
             declared: (&child.names, &child.options, &child.code_settings),
             settings: (child.operands, child.style, child.traits),
             runs: child.runs,
+            habits: &child.habits,
             below: child.outline_below(),
         });
         outlines.collect()
@@ -173,11 +175,16 @@ impl Level {
             *old = old.or(new);
             Ok(())
         }
-        agree(&mut self.operands, program.operands, "operands")?;
+        let finest = self.operands.zip(program.operands).and_then(|(old, new)| {
+            Some([finer(old[0], new[0])?, finer(old[1], new[1])?, finer(old[2], new[2])?])
+        });
+        self.operands = finest.or(self.operands);
+        agree(&mut self.operands, finest.or(program.operands), "operands")?;
         agree(&mut self.style, program.style, "style")?;
         agree(&mut self.runs, program.runs, "runs")?;
         self.traits |= program.traits;
         self.runs_code |= program.runs_code;
+        self.habits.add(&program.habits);
         self.code_settings.extend(program.code_settings.iter().cloned());
         program.options.iter().try_for_each(|option| self.add_option(option))
     }
@@ -194,7 +201,10 @@ impl Level {
         };
         if known.any(|other| other != index)
             || kind(old) != kind(option)
-            || !old.value.is_text() && !option.value.is_text() && old.value != option.value
+            || old.filter.min(option.filter) != Filter::None && old.filter != option.filter
+            || !old.value.is_text()
+                && !option.value.is_text()
+                && finer(old.value, option.value).is_none()
         {
             return Err(format!(
                 "the option `{}` is already declared differently",
@@ -202,8 +212,14 @@ impl Level {
             ));
         }
         // Any other role says more than that the value is text.
-        old.value = if old.value.is_text() { option.value } else { old.value };
+        old.value = if old.value.is_text() {
+            option.value
+        } else {
+            finer(old.value, option.value).unwrap_or(old.value)
+        };
         old.traits |= option.traits;
+        old.manner |= option.manner;
+        old.filter = old.filter.max(option.filter);
         for name in &option.names {
             if self.option_named.insert(name.clone(), index).is_none() {
                 old.names.push(name.clone());
@@ -213,12 +229,20 @@ impl Level {
     }
 }
 
+/// Of two roles that do not contradict each other, the one that says more. A replaced file is written.
+fn finer(a: Role, b: Role) -> Option<Role> {
+    let (coarse, fine) = (a.min(b), a.max(b));
+    let is_finer = matches!(coarse, Role::Write | Role::WriteTree) && fine >= Role::Replace;
+    (a == b || is_finer).then_some(fine)
+}
+
 /// All that is declared about a subcommand, to compare it with another.
 #[derive(PartialEq, Eq, Hash)]
 pub(super) struct Outline<'p> {
     declared: (&'p [String], &'p [ProgramOption], &'p [Word]),
     settings: (Option<[Role; 3]>, Option<Style>, SyntaxTraits),
     runs: Option<(Runs, u8)>,
+    habits: &'p Habits,
     below: Vec<Self>,
 }
 

@@ -14,8 +14,8 @@ use std::{cell::Cell, collections::BTreeMap, rc::Rc};
 use execgate_runtime::{
     Access, Decision, Policy, Tool,
     build::tables::{
-        Accept, Conditions, Dict, Entry, Host, Id, List, Pattern, Program, Record, Root,
-        RuleRecord, RuleTraits, State, Syntax, TableWriter, Text,
+        Accept, Conditions, Dict, Entry, FileStates, Host, Id, List, Pattern, Program, Record,
+        Root, RuleRecord, RuleTraits, State, Syntax, TableWriter, Text,
     },
 };
 use indexmap::IndexMap;
@@ -159,6 +159,15 @@ impl<'a> Builder<'a> {
         root.reads = self.path_roots(Access::Read, &accepts);
         root.writes = self.path_roots(Access::Write, &accepts);
         root.lists = self.path_roots(Access::List, &accepts);
+        root.replaces = self.path_roots(Access::Replace, &accepts);
+        root.deletes = self.path_roots(Access::Delete, &accepts);
+        root.disposable = self.set_of(&rules.disposable);
+        root.looks_inside = true;
+        root.made_matters = rules
+            .rules
+            .iter()
+            .map(states)
+            .any(|states| states.has(FileStates::MISSING) != states.has(FileStates::OWN));
         root.harmless_values = self.harmless_values();
         let forms = &rules.secret_forms;
         root.secret_names = self.set_of(&forms.names);
@@ -231,6 +240,7 @@ impl<'a> Builder<'a> {
                 .unwrap_or_default(),
             file: self.string(&self.rules.files[rule.location.file].name),
             line: rule.location.line,
+            states: states(rule),
             decision: rule.decision,
             effect: effect.unwrap_or_default(),
             protocol: if let Subject::Network(_, protocol) = rule.subject {
@@ -316,6 +326,11 @@ impl<'a> Builder<'a> {
     fn push_unless_empty<T: Record + PartialEq>(&mut self, record: T) -> Id<T> {
         if record == T::default() { Id::NONE } else { self.out.push(record) }
     }
+}
+
+fn states(rule: &Rule) -> FileStates {
+    let Subject::Paths(paths) = &rule.subject else { return FileStates::NONE };
+    paths.states.iter().map(|&state| FileStates::from(state)).collect()
 }
 
 fn store(place: &Cell<Option<Text>>, out: &mut TableWriter, word: &[u8]) -> Text {

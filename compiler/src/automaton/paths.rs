@@ -45,8 +45,7 @@ fn is_in_private(components: &[Option<Word>]) -> bool {
 impl Builder<'_> {
     /// The tries for `access`. `accepts` has an entry for each rule.
     pub(super) fn path_roots(&mut self, access: Access, accepts: &[Accept]) -> Id<PathRoots> {
-        let (mut root, mut home, mut workspace, mut names) =
-            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let [mut root, mut home, mut workspace, mut scratch, mut names] = [const { Vec::new() }; 5];
         let cancels = self.out.push(Conditions { cancels: true, ..Self::no_conditions() });
         let floats = self.out.push(Conditions { floats: true, ..Self::no_conditions() });
         let any_depth: Step = Rc::from([Label::AnyDepth]);
@@ -54,7 +53,7 @@ impl Builder<'_> {
             let restricts = rule.decision.restricts();
             // Reading needs no allow.
             let Subject::Paths(paths) = &rule.subject else { continue };
-            if !paths.access.contains(&access) || access != Access::Write && !restricts {
+            if !paths.access.contains(&access) || !access.writes() && !restricts {
                 continue;
             }
             self.current = Some(rule.location.clone());
@@ -112,6 +111,7 @@ impl Builder<'_> {
                 match glob.anchor {
                     Anchor::Root => root.push(sequence),
                     Anchor::Home => home.push(sequence),
+                    Anchor::Scratch => scratch.push(sequence),
                     Anchor::Workspace => workspace.push(sequence),
                 }
             }
@@ -120,6 +120,7 @@ impl Builder<'_> {
             root: self.trie(&root, Purpose::Literal),
             home: self.trie(&home, Purpose::Literal),
             workspace: self.trie(&workspace, Purpose::Literal),
+            scratch: self.trie(&scratch, Purpose::Literal),
             names: self.trie(&names, Purpose::Names),
         };
         self.push_unless_empty(roots)

@@ -1,15 +1,16 @@
 //! Writing the tree of programs, and asking it what the runtime will see.
 
 use execgate_runtime::build::tables::{
-    Dict, Id, OptionFilter, OptionSpec, OptionTraits, Role, Runs, Style, Syntax, SyntaxTraits,
+    Dict, Habits, Id, Manner, OptionFilter, OptionSpec, OptionTraits, Role, Runs, State, Style,
+    Syntax, SyntaxTraits,
 };
 use rustc_hash::FxHashMap;
 
 use super::{
-    Builder, Symbol,
+    Builder, Label, Symbol,
     levels::{Level, Outline, has_dashless_options},
 };
-use crate::model::ProgramOption;
+use crate::model::{self, ProgramOption, Word};
 
 /// A written level, or a program that nothing is known about.
 #[derive(Clone, Copy, Default)]
@@ -78,6 +79,7 @@ fn spelled(name: &str, style: Style) -> &str {
 struct Shared<'p> {
     specs: FxHashMap<ProgramOption, Id<OptionSpec>>,
     dicts: FxHashMap<Vec<(Symbol, Id<OptionSpec>)>, Dict<OptionSpec>>,
+    habits: FxHashMap<&'p model::Habits, Id<Habits>>,
     /// By the record without its subcommands, and by what those are like.
     levels: FxHashMap<(Syntax, Vec<Outline<'p>>), Id<Syntax>>,
 }
@@ -101,6 +103,40 @@ impl Builder<'_> {
         entries
     }
 
+    fn set_if_any(&mut self, words: &[Word]) -> Id<State> {
+        if words.is_empty() { Id::NONE } else { self.set_of(words) }
+    }
+
+    fn write_habits(&mut self, habits: &model::Habits) -> Id<Habits> {
+        if *habits == model::Habits::default() {
+            return Id::NONE;
+        }
+        let outputs = habits.outputs.iter();
+        let outputs = Vec::from_iter(outputs.map(|(output, arguments)| {
+            (Label::Word(self.symbol(output.name())), self.set_of(arguments))
+        }));
+        let record = Habits {
+            manner: habits.manner,
+            ignore_files: self.text_list(&habits.ignore_files),
+            file_names: self.set_if_any(&habits.file_names),
+            skipped_names: self.set_if_any(&habits.skipped_names),
+            options_variable: habits
+                .options_variable
+                .as_ref()
+                .map(|name| self.text(name))
+                .unwrap_or_default(),
+            discarding: self.set_if_any(&habits.discarding),
+            outputs: if outputs.is_empty() {
+                Id::NONE
+            } else {
+                self.state(&outputs, Vec::new(), Default::default())
+            },
+            harmful_settings: self.set_if_any(&habits.harmful_settings),
+            harmless_settings: self.set_if_any(&habits.harmless_settings),
+        };
+        self.out.push(record)
+    }
+
     fn write_level<'p>(
         &mut self,
         level: &'p Level,
@@ -117,6 +153,7 @@ impl Builder<'_> {
         let roles = [first_operand, operands, last_operand];
         let always_acts = runs != Runs::Nothing
             || level.has(SyntaxTraits::UNREADABLE)
+            || level.habits.manner.has(Manner::UNSAVES)
             || roles.iter().any(|role| role.acts());
         let mut traits = level.traits
             | SyntaxTraits::ACTS.when(always_acts)
@@ -142,6 +179,8 @@ impl Builder<'_> {
                         names: self.text_list(&option.names),
                         value: option.value,
                         traits: option.traits,
+                        manner: option.manner,
+                        filter: option.filter,
                     };
                     *shared.specs.entry(option.clone()).or_insert(self.out.push(spec))
                 }
@@ -170,6 +209,10 @@ impl Builder<'_> {
                 self.set_of(&level.code_settings)
             },
             traits,
+            habits: *shared
+                .habits
+                .entry(&level.habits)
+                .or_insert_with(|| self.write_habits(&level.habits)),
             acts,
             first_operand,
             operands,

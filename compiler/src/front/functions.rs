@@ -60,7 +60,7 @@ fn functions(builder: &mut GlobalsBuilder) {
     ) -> starlark::Result<NoneType> {
         Declaration::run(
             "path_rule",
-            "paths access decision unless justification * human_only",
+            "paths access decision unless justification * state human_only",
             args,
             eval,
             rules::path_rule,
@@ -126,6 +126,13 @@ fn functions(builder: &mut GlobalsBuilder) {
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> starlark::Result<NoneType> {
         Declaration::run("system_directories", "paths", args, eval, programs::system_directories)
+    }
+
+    fn disposable<'v>(
+        args: &Arguments<'v, '_>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> starlark::Result<NoneType> {
+        Declaration::run("disposable", "names", args, eval, programs::disposable)
     }
 
     // Rules files cannot make structs, so these values can come from nowhere else.

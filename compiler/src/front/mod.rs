@@ -3,6 +3,7 @@
 mod arguments;
 mod collector;
 mod functions;
+mod habits;
 mod nesting;
 mod programs;
 mod rules;

@@ -4,18 +4,21 @@ use std::{cell::RefMut, sync::Arc};
 
 use execgate_runtime::{
     Decision,
-    build::tables::{OptionTraits, Role, Runs, Style, SyntaxTraits},
+    build::tables::{Filter, OptionTraits, Role, Runs, Style, SyntaxTraits},
 };
 use starlark::values::dict::DictRef;
 
 use super::{
     arguments::{Declaration, Given, suggest},
+    habits::{habits, manner_named, manner_names},
     rules::{absolute_path, add_rule, decision},
 };
 use crate::model::{Choice, Program, ProgramOption, Rules, SecretForms, Subject};
 
-pub(super) const PROGRAM: &str = "command * flags valued options operands style subcommands options_first reads_input prints_names echoes secret_input configured_by_folder closed runs_code code_settings";
+pub(super) const PROGRAM: &str = "command * flags valued options operands style subcommands options_first reads_input prints_names echoes secret_input configured_by_folder closed runs_code code_settings \
+    manner ignore_files file_names skipped_names options_variable discarding prints harmful_settings harmless_settings";
 pub(super) const LAUNCHER: &str = "command * flags valued options operands style subcommands options_first reads_input prints_names echoes secret_input configured_by_folder closed runs_code code_settings \
+    manner ignore_files file_names skipped_names options_variable discarding prints harmful_settings harmless_settings \
     runs own_operands harmless covers assignments appends elsewhere defaults_to_shell unreadable after_dashes";
 
 /// Subcommands nest no deeper than the runtime passes options down.
@@ -136,6 +139,7 @@ fn declare(
         style: call.get("style").and_then(|given| call.named(given, Style::ALL, Style::name)),
         code_settings: call.optional_list("code_settings", |given| call.word(given)),
         runs_code: call.flag("runs_code"),
+        habits: habits(call),
         commands: commands?,
         options,
         runs,
@@ -201,11 +205,16 @@ fn option_meaning<'v>(call: &Declaration<'v, '_>, given: Given<'v>) -> Option<Pr
             (Some(Role::Secret), _) => meaning.traits |= OptionTraits::SECRET,
             (Some(role), _) => meaning.value = role,
             (_, Some(&(_, bit))) => meaning.traits |= bit,
+            _ if let Some(bit) = manner_named(word) => meaning.manner |= bit,
+            _ if let Some(filter) = Filter::from_name(word) => meaning.filter = filter,
             _ => {
+                let manners = Vec::from_iter(manner_names().map(|(name, _)| name));
                 let known = Role::ALL[1..]
                     .iter()
                     .map(|role| role.name())
-                    .chain(OPTION_TRAITS.iter().map(|&(name, _)| name));
+                    .chain(OPTION_TRAITS.iter().map(|&(name, _)| name))
+                    .chain(manners.iter().map(String::as_str))
+                    .chain(Filter::ALL[1..].iter().map(|filter| filter.name()));
                 return call.reject(
                     given,
                     format!("{word:?} is no role or trait of an option"),
@@ -214,7 +223,8 @@ fn option_meaning<'v>(call: &Declaration<'v, '_>, given: Given<'v>) -> Option<Pr
             }
         }
     }
-    if meaning.traits.has(OptionTraits::OPTIONAL | OptionTraits::SECRET)
+    if (meaning.traits.has(OptionTraits::OPTIONAL | OptionTraits::SECRET)
+        || (Filter::Pattern..=Filter::Kind).contains(&meaning.filter))
         && meaning.value == Role::Undeclared
     {
         meaning.value = Role::Text;
@@ -239,7 +249,7 @@ fn operand_roles<'v>(call: &Declaration<'v, '_>, given: Given<'v>) -> Option<[Ro
     };
     match roles {
         [Some(first), Some(rest), Some(last)] => Some([first, rest, last]),
-        _ => call.reject(given, "invalid operands".to_owned(), "use text, secret, list, read, write, list-tree, read-tree, write-tree, move or script, with `...` after the one that repeats: \"read... write\""),
+        _ => call.reject(given, "invalid operands".to_owned(), "use text, secret, list, read, write, replace, truncate, delete, edit, list-tree, read-tree, write-tree, move, branch or script, with `...` after the one that repeats: \"read... write\""),
     }
 }
 
@@ -280,6 +290,12 @@ fn harmless_values<'v>(
 pub(super) fn system_directories(call: &Declaration<'_, '_>) -> Option<()> {
     let paths = call.list(call.require("paths")?, |given| absolute_path(call, given))?;
     settings(call).system_directories.extend(paths);
+    Some(())
+}
+
+pub(super) fn disposable(call: &Declaration<'_, '_>) -> Option<()> {
+    let names = call.list(call.require("names")?, |given| call.word(given))?;
+    settings(call).disposable.extend(names);
     Some(())
 }
 

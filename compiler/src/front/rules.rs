@@ -1,7 +1,7 @@
 //! `prefix_rule` and the other functions that declare rules and tests.
 
 use execgate_runtime::{
-    Access, Decision, Effect, Protocol, Tool,
+    Access, Decision, Effect, FileState, Protocol, Tool,
     build::reading::{normalize_host, normalize_path},
 };
 
@@ -18,6 +18,8 @@ pub(super) const PREFIX_RULE: &str = "pattern decision match not_match justifica
 
 pub(super) const TOOL_RULE: &str =
     "pattern tool match not_match justification * containing unless only max_operands";
+
+const SCRATCH: &str = "$scratch";
 
 const RULE_DECISIONS: &[Decision] = &[Decision::Allow, Decision::Prompt, Decision::Forbidden];
 
@@ -219,15 +221,21 @@ pub(super) fn network_rule(call: &Declaration<'_, '_>) -> Option<()> {
 pub(super) fn path_rule(call: &Declaration<'_, '_>) -> Option<()> {
     let glob = |given| path_glob(call, given);
     let paths = call.require("paths").and_then(|given| call.one_or_more(given, glob));
-    let access = call.get("access").map_or(Some(Access::ALL.to_vec()), |given| {
-        call.one_or_more(given, |given| call.named(given, Access::ALL, Access::name))
-    });
+    let access =
+        call.get("access").map_or(Some(vec![Access::List, Access::Read, Access::Write]), |given| {
+            call.one_or_more(given, |given| call.named(given, Access::ALL, Access::name))
+        });
     let decision = call.require("decision").and_then(|given| decision(call, given, RULE_DECISIONS));
     let unless = call.optional_list("unless", glob);
+    let state = |given| call.named(given, FileState::ALL, FileState::name);
+    let states =
+        call.get("state").and_then(|given| call.one_or_more(given, state)).unwrap_or_default();
     add_rule(
         call,
         decision,
-        paths.zip(access).map(|(paths, access)| Subject::Paths(PathRule { paths, unless, access })),
+        paths
+            .zip(access)
+            .map(|(paths, access)| Subject::Paths(PathRule { paths, unless, access, states })),
     )
 }
 
@@ -249,9 +257,10 @@ fn path_glob<'v>(call: &Declaration<'v, '_>, given: Given<'v>) -> Option<PathGlo
         [] => return reject("it is empty", "the whole workspace is \"**\""),
         [b'/', ..] => (Anchor::Root, &text[1..]),
         [b'~'] | [b'~', b'/', ..] => (Anchor::Home, &text[1..]),
+        _ if text.split('/').next() == Some(SCRATCH) => (Anchor::Scratch, &text[SCRATCH.len()..]),
         [b'~' | b'$', ..] => {
             return reject(
-                "only `~/` is expanded",
+                "only `~/` and `$scratch/` are expanded",
                 "start with `~/` or `/`, or with `./` for a file of this name",
             );
         }

@@ -128,7 +128,7 @@ path_rule([".env"], "read", "forbidden")
         ("ls", Allow),
         ("/bin/ls", Allow),
         ("./ls", Unmatched),
-        ("git status", Allow),
+        ("git status", Unmatched),
         ("git push --force", Forbidden),
         ("git push a --force", Unmatched),
         ("cat .env", Unmatched),

@@ -128,6 +128,43 @@ impl Host for Claude {
         named.map_or_else(Shell::of_user, Shell::at)
     }
 
+    /// It runs each script by `eval`, on the left of an `&&`.
+    fn adapt(&self, context: execgate_runtime::Context) -> execgate_runtime::Context {
+        context.without_exit_on_error()
+    }
+
+    fn added_folders(&self, home: &Path, workspace: &Path, event: &Event) -> Vec<PathBuf> {
+        const SETTING: &str = "/permissions/additionalDirectories";
+        let mut folders = settings::paths_in(&all_settings(home, &[workspace]), SETTING);
+        if let Ok(Some(caller)) = caller(event) {
+            folders.extend(caller.values(&["--add-dir"]).into_iter().map(PathBuf::from));
+            let given = given_settings(&caller, workspace).unwrap_or_default();
+            folders.extend(given.iter().flat_map(|settings| settings::paths_at(settings, SETTING)));
+        }
+        folders
+    }
+
+    fn scratch(&self, home: &Path, roots: &[PathBuf], event: Option<&Event>) -> Vec<PathBuf> {
+        let own = folder(home);
+        // All worktrees share the memory of their repository.
+        let name = |root: &PathBuf| {
+            root.to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-")
+        };
+        let projects = roots.iter().map(|root| own.join("projects").join(name(root)));
+        let transcript = event.and_then(|event| event.transcript.as_deref()?.parent());
+        let memories =
+            projects.chain(transcript.map(Path::to_owned)).map(|project| project.join("memory"));
+        let moved = event.and_then(|_| settings::read(&own.join("settings.json")).ok());
+        let moved =
+            moved.and_then(|settings| settings["autoMemoryDirectory"].as_str().map(PathBuf::from));
+        let temporary = folder_in("CLAUDE_CODE_TMPDIR");
+        memories
+            .chain(moved)
+            .chain(temporary)
+            .chain(["plans", "agent-memory"].map(|name| own.join(name)))
+            .collect()
+    }
+
     fn powers(&self, event: &Event, wishes: Wishes) -> Powers {
         let (asks, grants) = match event.mode.as_deref().unwrap_or("default") {
             "plan" => (true, Grants::Reads),
@@ -228,7 +265,7 @@ impl Installable for Claude {
 
     fn layout(&self) -> Layout {
         Layout {
-            events: &["PreToolUse", "PostToolUse"],
+            events: &["PreToolUse", "PostToolUse", "PostToolUseFailure"],
             has_groups: true,
             has_comments: false,
             version: None,

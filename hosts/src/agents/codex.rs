@@ -110,6 +110,18 @@ impl Host for Codex {
         Shell::Zsh
     }
 
+    fn added_folders(&self, home: &Path, _: &Path, _: &Event) -> Vec<PathBuf> {
+        let configured = settings::paths_in(
+            &[folder(home).join("config.toml")],
+            "/sandbox_workspace_write/writable_roots",
+        );
+        [configured, Caller::folders("codex", "--add-dir")].concat()
+    }
+
+    fn scratch(&self, home: &Path, _: &[PathBuf], _: Option<&Event>) -> Vec<PathBuf> {
+        vec![folder(home).join("memories")]
+    }
+
     fn powers(&self, event: &Event, wishes: Wishes) -> Powers {
         let grants = match event.moment {
             Moment::Permission if wishes.only_allow_list => Grants::All,

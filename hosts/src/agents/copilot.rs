@@ -81,6 +81,17 @@ impl Host for Copilot {
         Shell::Bash
     }
 
+    fn added_folders(&self, _: &Path, _: &Path, _: &Event) -> Vec<PathBuf> {
+        Caller::folders("copilot", "--add-dir")
+    }
+
+    /// Not the rest of the session's folder: Guardian trusts the transcript there.
+    fn scratch(&self, home: &Path, _: &[PathBuf], event: Option<&Event>) -> Vec<PathBuf> {
+        let session = event.and_then(|event| event.session.as_ref());
+        let own = session.map(|session| folder(home).join("session-state").join(session));
+        own.iter().flat_map(|own| ["plan.md", "files"].map(|name| own.join(name))).collect()
+    }
+
     fn powers(&self, _: &Event, wishes: Wishes) -> Powers {
         Powers {
             asks: true,

@@ -6,13 +6,14 @@ use std::{
 };
 
 use anyhow::ensure;
-use execgate_runtime::{Shell, gate::Action};
+use execgate_runtime::{Context, Shell, gate::Action};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
 use crate::{
     Answer, Event, Grants, Host, Installable, Layout, Moment, Obstacle, Permissions, Powers,
     Wishes,
+    caller::Caller,
     settings::{self, files_in, folder_in, set_in},
     tools::text,
     transcript::{Item, list},
@@ -83,6 +84,32 @@ impl Host for Gemini {
 
     fn shell(&self) -> Shell {
         Shell::Bash
+    }
+
+    /// A project's `.env` can set its hooks' `TMPDIR`, and so make any folder scratch.
+    fn adapt(&self, context: Context) -> Context {
+        context.clone().with_temporary("/tmp").unwrap_or(context)
+    }
+
+    fn added_folders(&self, home: &Path, workspace: &Path, _: &Event) -> Vec<PathBuf> {
+        let files = [self.hooks_file(home), workspace.join(".gemini/settings.json")];
+        let given = Caller::folders("gemini", "--include-directories");
+        let given = given.iter().flat_map(|list| list.to_str()).flat_map(|list| list.split(','));
+        given
+            .map(PathBuf::from)
+            .chain(settings::paths_in(&files, "/context/includeDirectories"))
+            .collect()
+    }
+
+    /// These are beside the folder of its transcripts.
+    fn scratch(&self, _: &Path, _: &[PathBuf], event: Option<&Event>) -> Vec<PathBuf> {
+        let find = |event: &Event| {
+            let own =
+                event.transcript.as_ref()?.parent().filter(|it| it.ends_with("chats"))?.parent()?;
+            let session = own.join(event.session.as_ref()?);
+            Some(vec![own.join("plans"), own.join("memory"), session.join("plans")])
+        };
+        event.and_then(find).unwrap_or_default()
     }
 
     fn powers(&self, _: &Event, wishes: Wishes) -> Powers {

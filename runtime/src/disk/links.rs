@@ -45,23 +45,24 @@ pub(crate) struct Found {
     pub path: Vec<u8>,
     /// Otherwise it is where its path says.
     pub is_through_link: bool,
+    pub kind: FileKind,
 }
 
 /// What `pattern` may stand for in `folder`, and perhaps a little more. `None` if that is too much.
 pub(crate) fn expand(disk: &dyn Disk, folder: &[u8], pattern: Word<'_>) -> Option<Vec<Found>> {
     let start = if path::is_absolute(pattern.bytes) { Vec::new() } else { folder.to_vec() };
-    let (mut found, mut names) = (vec![Found { path: start, is_through_link: false }], 0);
+    let (mut found, mut names) =
+        (vec![Found { path: start, is_through_link: false, kind: FileKind::Folder }], 0);
     for component in path::components(pattern.bytes).map(|component| pattern.part(component)) {
         for parent in std::mem::take(&mut found) {
-            let child = |name: &[u8], is_link: bool| Found {
+            let child = |name: &[u8], kind| Found {
+                kind,
                 path: [&parent.path[..], b"/", name].concat(),
-                is_through_link: parent.is_through_link || is_link,
+                is_through_link: parent.is_through_link || kind == FileKind::Link,
             };
             if component.is_literal() {
-                let path = path::to_native(&child(component.bytes, false).path);
-                found.extend(
-                    disk.kind(&path).map(|kind| child(component.bytes, kind == FileKind::Link)),
-                );
+                let path = path::to_native(&child(component.bytes, FileKind::File).path);
+                found.extend(disk.kind(&path).map(|kind| child(component.bytes, kind)));
                 continue;
             }
             let is_live = path::within(&parent.path, b"/proc").is_some();
@@ -75,7 +76,7 @@ pub(crate) fn expand(disk: &dyn Disk, folder: &[u8], pattern: Word<'_>) -> Optio
                 (names <= MAX_NAMES).then_some(())?;
 
                 if component.may_be(name.as_encoded_bytes()) {
-                    found.push(child(name.as_encoded_bytes(), kind == FileKind::Link));
+                    found.push(child(name.as_encoded_bytes(), kind));
                 }
             }
         }

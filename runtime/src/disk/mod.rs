@@ -5,8 +5,13 @@
 //! here knows a rule, or changes anything. An answer that cannot be had is an error, and whoever asked
 //! must then assume the worst.
 
+mod digest;
+mod ledger;
 mod links;
+mod repository;
+mod survey;
 mod system;
+mod walk;
 
 use std::{
     ffi::OsString,
@@ -15,8 +20,14 @@ use std::{
     time::SystemTime,
 };
 
+pub use crate::tables::{Filter, Manner};
+pub(crate) use digest::Digest;
+pub use ledger::{Ledger, Note};
 pub(crate) use links::{exists, expand, resolve, resolve_from};
+pub use repository::Repository;
+pub use survey::{Checkout, Reached, Selection, Survey};
 pub use system::System;
+pub(crate) use walk::{Member, Next, walk};
 
 /// What a name in a folder stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,6 +74,16 @@ pub trait Disk: fmt::Debug + Send + Sync {
 
     /// The content of the regular file that `path` leads to.
     fn open(&self, path: &Path) -> io::Result<Box<dyn io::Read + '_>>;
+
+    /// A closer look, for one decision. By default that finds nothing to spare a file for.
+    fn survey(&self) -> Box<dyn Survey> {
+        Box::new(survey::Uninformed)
+    }
+
+    /// Whether commands will find the variable `name` set.
+    fn has_variable(&self, name: &str) -> bool {
+        std::env::var_os(name).is_some_and(|value| !value.is_empty())
+    }
 
     /// Whether `path` leads to a folder.
     fn is_folder(&self, path: &Path) -> bool {

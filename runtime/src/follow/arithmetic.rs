@@ -41,7 +41,7 @@ impl<J: Judge> Follower<'_, J> {
     pub(super) fn arithmetic(&mut self, expression: Value, source: Span) {
         let entry = self.flow;
         let has_code = self.sheet.bytes(expression.text).iter().any(|byte| b"$`".contains(byte));
-        if has_code || expression.shape.has(Shape::ANY | Shape::GLOB) {
+        if has_code || expression.shape.has(Shape::ANY | Shape::GLOB | Shape::HASH) {
             return self.data_as_code(expression, source);
         }
         let mut progress = Progress::default();

@@ -1,12 +1,15 @@
 //! Builtins that run text, change the shell, or evaluate their arguments.
 //! Every other builtin is a program like any other.
 
-use super::{Follower, Input, Scope, flow::Flow, functions::Trap};
+use super::{
+    Follower, Input, Scope,
+    flow::{Flow, Namespace},
+    functions::Trap,
+};
 use crate::{
     Exemption, Flaw,
     follow::parse::{Vocabulary, is_plain_option},
     step::Dialect,
-    step::Folders,
     step::{Caller, Invocation, Judge},
     word::{Span, Value},
 };
@@ -15,6 +18,8 @@ use crate::{
 pub(super) enum Builtin {
     ChangeFolder,
     PopFolder,
+    /// Shows, or clears, the folders that `pushd` has left.
+    Folders,
     Eval,
     Trap,
     Alias,
@@ -56,7 +61,7 @@ static BUILTINS: Vocabulary<Builtin> = {
         (b"printf", Printf), (b"test", Test), (b"[", Test), (b"wait", Wait),
         (b"hash", Meddles(b"p")), (b"jobs", Meddles(b"x")), (b"compgen", Meddles(b"WCFV")),
         (b"enable", Unreadable), (b"fc", Unreadable), (b"bind", Unreadable),
-        (b"complete", Unreadable),
+        (b"complete", Unreadable), (b"dirs", Folders),
     ])
 };
 
@@ -110,7 +115,14 @@ impl<J: Judge> Follower<'_, J> {
         let (entry, source, arguments) = (self.flow, call.source, call.argv().skip(1));
         // Run by a program, these are programs too, which evaluate nothing.
         if call.by == Caller::Program
-            && matches!(builtin, Builtin::Printf | Builtin::Test | Builtin::ChangeFolder)
+            && matches!(
+                builtin,
+                Builtin::Printf
+                    | Builtin::Test
+                    | Builtin::ChangeFolder
+                    | Builtin::PopFolder
+                    | Builtin::Set
+            )
         {
             return entry;
         }
@@ -126,11 +138,10 @@ impl<J: Judge> Follower<'_, J> {
         self.memory.flows.has_moved |=
             matches!(builtin, Builtin::ChangeFolder | Builtin::PopFolder | Builtin::Source);
         match builtin {
-            Builtin::ChangeFolder => {
-                self.flow.folders = self.cd(call.argv());
-                return entry;
-            }
-            Builtin::PopFolder => self.flow.folders = Folders::UNKNOWN,
+            Builtin::ChangeFolder => return self.change_folder(call),
+            Builtin::PopFolder => return self.pop_folder(call),
+            Builtin::Folders if arguments.is_empty() => {}
+            Builtin::Folders => self.bind(Namespace::Variable, self.sheet.folder_stack(), None),
             Builtin::Eval => return self.eval(call, vouched),
             Builtin::Trap => self.trap(call, vouched),
             Builtin::Alias => self.alias(arguments, source),
@@ -204,20 +215,6 @@ impl<J: Judge> Follower<'_, J> {
             let word = self.sheet.words[position];
             self.arithmetic(word, source);
         }
-    }
-
-    /// The folders after a successful `cd` or `pushd`.
-    fn cd(&mut self, argv: Span<Value>) -> Folders {
-        let is_option =
-            |word: &&Value| matches!(self.sheet.word(**word).known(), Some(b"-L" | b"--"));
-        let words = argv.of(&self.sheet.words);
-        let options = words[1..].iter().take_while(is_option).count();
-        let target = match words[1 + options..] {
-            [] if self.sheet.bytes(words[0].text) != b"pushd" => self.home(),
-            [target] if !matches!(self.sheet.bytes(target.text), [b'-' | b'+', ..]) => target,
-            _ => return Folders::UNKNOWN,
-        };
-        self.sheet.change_folder(self.folders(), target)
     }
 
     fn without_dashes(&self, arguments: Span<Value>) -> Span<Value> {
@@ -302,9 +299,9 @@ impl<J: Judge> Follower<'_, J> {
     fn set(&mut self, arguments: Span<Value>, source: Span) {
         let mut words =
             arguments.of(&self.sheet.words).iter().map(|&word| word.word(&self.sheet.text));
-        let mut is_plain = true;
+        let (mut is_plain, mut exits_on_error) = (true, None);
         while let Some(word) = words.next() {
-            let Some([b'-' | b'+', letters @ ..]) =
+            let Some([sign @ (b'-' | b'+'), letters @ ..]) =
                 word.known().filter(|&text| !matches!(text, b"-" | b"--"))
             else {
                 is_plain &=
@@ -313,8 +310,12 @@ impl<J: Judge> Follower<'_, J> {
                 break;
             };
             for letter in letters {
+                let name = (*letter == b'o').then(|| words.next()).flatten();
+                if *letter == b'e' || name.is_some_and(|name| name.is(b"errexit")) {
+                    exits_on_error = Some(*sign == b'-');
+                }
                 is_plain &= match letter {
-                    b'o' => words.next().is_none_or(is_plain_option),
+                    b'o' => name.is_none_or(is_plain_option),
                     // In zsh the other letters stand for other options.
                     _ if self.scope.dialect == Dialect::Zsh => b"euxvnC".contains(letter),
                     _ => b"euxvnCfETbmh".contains(letter),
@@ -323,6 +324,9 @@ impl<J: Judge> Follower<'_, J> {
         }
         if !is_plain {
             self.unreadable(Flaw::ChangesShell, source);
+        }
+        if let Some(is_on) = exits_on_error {
+            self.bind(Namespace::Variable, self.sheet.exit_on_error(), is_on.then(Value::default));
         }
     }
 

@@ -3,7 +3,7 @@
 use super::{Follower, flow::Namespace};
 use crate::{
     Flaw,
-    follow::parse::is_name_byte,
+    follow::parse::{is_name, is_name_byte},
     step::Dialect,
     step::{Invocation, Judge, Reach},
     word::{NUMBER, Shape, Span, Value},
@@ -167,6 +167,9 @@ impl<J: Judge> Follower<'_, J> {
     ) {
         // zsh has other options, and evaluates the values of some.
         let is_zsh = self.scope.dialect == Dialect::Zsh;
+        let options = arguments.take(arguments.len().saturating_sub(1)).of(&self.sheet.words);
+        let is_whole_line =
+            matches!(options, [] | [_]) && options.iter().all(|&it| self.sheet.word(it).is(b"-r"));
         let operands =
             self.options(arguments, valued, source, |follower, letter, value| match value {
                 _ if letter == b'C' || is_zsh && !b"rsd".contains(&letter) => {
@@ -185,6 +188,17 @@ impl<J: Judge> Follower<'_, J> {
                 self.unreadable(Flaw::Dialect, source);
             }
             self.set_named(word, source);
+        }
+        // Each line of a list of names is one of them.
+        if let (&[name], false) =
+            (operands.of(&self.sheet.words), naming.is_empty() || !is_whole_line)
+        {
+            let line = self.carried(self.scope.input);
+            if line.shape.has(Shape::FILE_NAME)
+                && self.sheet.word(name).known().is_some_and(is_name)
+            {
+                self.bind(Namespace::Variable, name.text, Some(line));
+            }
         }
     }
 

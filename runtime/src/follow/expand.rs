@@ -6,6 +6,7 @@ use super::{
 };
 use crate::{
     Flaw,
+    context::TEMPORARY,
     follow::parse::{Flags, Kind, Node, Operator, Reading, is_name},
     step::{Judge, Reach},
     word::{Shape, Span, Value},
@@ -137,7 +138,9 @@ impl<J: Judge> Follower<'_, J> {
         let (node, scope) = (self.memory.tree.node(index), self.scope);
         self.hide_input();
         self.scope.origin = self.locate(node.source);
-        let first = self.judge.mark();
+        // bash turns `set -e` off in here.
+        (self.scope.is_output_taken, self.scope.is_tested) = (true, true);
+        let first = self.memory.stages.len();
         self.subshell(|follower| match node.kind {
             Kind::Backticks => follower.script(node.text),
             _ => follower.list(index + 1),
@@ -146,20 +149,7 @@ impl<J: Judge> Follower<'_, J> {
         if node.kind == Kind::ProcessSubstitution {
             return self.sheet.pipe_path();
         }
-        self.printed_text(index).unwrap_or_else(|| {
-            let tree = &self.memory.tree;
-            let is_simple = tree.after(index) > index + 2
-                && tree.node(index + 2).kind == Kind::Simple
-                && tree.after(index + 2) == tree.after(index);
-            let only = self.judge.only_step_since(first).filter(|_| is_simple);
-            self.printed_by(only)
-        })
-    }
-
-    /// What a command prints. The name of a file, like a wildcard's match, is no undeclared option.
-    pub(super) fn printed_by(&mut self, command: Option<Span<Value>>) -> Value {
-        let prints_names = command.is_some_and(|words| self.judge.prints_names(self.sheet, words));
-        Value { shape: Shape::ANY | Shape::FILE_NAME.when(prints_names), ..self.sheet.anything() }
+        self.printed_text(index).unwrap_or_else(|| self.substituted(index, first))
     }
 
     /// What `$(pwd)` prints.
@@ -231,12 +221,17 @@ impl<J: Judge> Follower<'_, J> {
         let word = self.expand_joined(operand);
         let unknown =
             Value { shape: Shape::ANY | Shape::MANY.when(word.is_many()), ..self.sheet.anything() };
-        let is_set =
-            !self.sheet.word(value).prefix().is_empty() || self.sheet.word(value).is_number();
+        let is_set = !self.sheet.word(value).prefix().is_empty()
+            || self.sheet.word(value).is_number() && !value.shape.has(Shape::PRINTED);
+        // Whichever of the two it is, it is a temporary folder.
+        let is_temporary = self.sheet.bytes(node.text) == b"TMPDIR"
+            && !self.lasting.temporary_changed
+            && self.sheet.word(word).is(TEMPORARY);
         let result = match operator {
             Operator::Value => value,
             Operator::Length => self.sheet.number(),
             Operator::Default | Operator::Assign | Operator::Require if is_set => value,
+            Operator::Default if is_temporary => word,
             Operator::Assign => {
                 self.set_variable(node.text, None, Reach::Local, node.source);
                 unknown

@@ -7,7 +7,7 @@ use crate::{
     follow::parse::is_name,
     step::Dialect,
     step::{Folders, Sheet},
-    word::{ANY, Shape, Span, Value, Word},
+    word::{ANY, NUMBER, Shape, Span, Value, Word},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,6 +68,10 @@ struct Field {
     has_bracket: bool,
     /// It holds a file name that spaces may split.
     may_fragment: bool,
+    /// It ends in a printed number that starts a component, and is left out if its command failed.
+    may_be_bare: bool,
+    /// Some of it comes from an unquoted expansion.
+    is_split: bool,
 }
 
 fn is_space(byte: &u8) -> bool {
@@ -123,9 +127,11 @@ impl Splitter<'_> {
                     self.split(&mut field, piece)
                 }
                 Origin::Quoted | Origin::Expanded => {
-                    let are_names =
-                        piece.shape.has(Shape::FILE_NAME) && pieces.len() == 1 && !is_unsure;
-                    return self.end_with_unknown(field, Shape::FILE_NAME.when(are_names));
+                    if piece.shape.has(Shape::FILE_NAME) && pieces.len() == 1 && !is_unsure {
+                        let shape = piece.shape | Shape::MANY;
+                        return self.stack.push(Value { text: piece.text, source: 0, shape });
+                    }
+                    return self.end_with_unknown(field);
                 }
                 _ => self.append(&mut field, piece, splits),
             }
@@ -188,6 +194,25 @@ impl Splitter<'_> {
         if !is_first && !piece.text.is_empty() {
             field.shape = field.shape.without(Shape::FILE_NAME);
         }
+        // Without the number, what follows would start the path, a name or an option. A range is none.
+        let is_range = matches!(
+            tree.bytes(piece.text),
+            [] | [b'~' | b'^' | b':', ..] | [b'.', b'.', b'.' | b'0'..=b'z', ..]
+        );
+        if field.may_be_bare
+            && !is_range
+            && let Some(number) = tree.text.last_mut()
+        {
+            *number = ANY;
+            field.shape |= Shape::ANY;
+        }
+        if !piece.text.is_empty() {
+            field.may_be_bare = piece.shape.has(Shape::PRINTED)
+                && match tree.bytes(piece.text) {
+                    [NUMBER] => is_first || tree.text.ends_with(b"/"),
+                    text => text.ends_with(&[b'/', NUMBER]),
+                };
+        }
         field.is_present |= piece.origin != Origin::Expanded || !piece.text.is_empty();
         let may_matter = has_wildcards || field.has_bracket;
         for &byte in tree.bytes(piece.text).iter().take_while(|_| may_matter) {
@@ -203,6 +228,7 @@ impl Splitter<'_> {
     fn split(&mut self, field: &mut Field, piece: Piece) {
         let is_file_name = piece.shape.has(Shape::GLOB);
         let mut rest = piece.text;
+        field.is_split = true;
         loop {
             let len = self.sheet.bytes(rest).iter().take_while(|byte| !is_space(byte)).count();
             self.append(field, Piece { text: rest.take(len), ..piece }, !is_file_name);
@@ -235,7 +261,8 @@ impl Splitter<'_> {
             } else {
                 field.shape.when(!gaps.part(gaps.bytes).is_literal())
             };
-            self.stack.push(Value { text, source: 0, shape });
+            let may_vanish = field.may_be_bare && text.len() == 1 && field.is_split;
+            self.stack.push(Value { text, source: 0, shape: shape | Shape::MANY.when(may_vanish) });
         }
         if field.may_fragment {
             self.stack.push(Value {
@@ -247,12 +274,12 @@ impl Splitter<'_> {
     }
 
     /// An unknown number of unknown words comes next, which covers whatever follows them too.
-    fn end_with_unknown(&mut self, mut field: Field, shape: Shape) {
+    fn end_with_unknown(&mut self, mut field: Field) {
         if self.sheet.text.len() > field.start {
             self.sheet.text.push(ANY);
             field.shape |= Shape::ANY;
             self.end_field(&mut field);
         }
-        self.stack.push(Value { shape: shape | Shape::ANY | Shape::MANY, ..self.sheet.anything() });
+        self.stack.push(Value { shape: Shape::ANY | Shape::MANY, ..self.sheet.anything() });
     }
 }

@@ -157,11 +157,18 @@ impl Flows {
     ) -> Option<Value> {
         sheet.spend(a.text.len().min(b.text.len()));
         let (first, second) = (sheet.word(a), sheet.word(b));
-        if a.shape == b.shape && first.bytes == second.bytes {
+        // Two lists of names look alike, and are told apart by their places in the text.
+        let is_same = if a.shape.has(Shape::FILE_NAME) {
+            a.text == b.text
+        } else {
+            first.bytes == second.bytes
+        };
+        if a.shape == b.shape && is_same {
             return Some(a);
         }
         if first.is_number() && second.is_number() {
-            return Some(if a.is_literal() { sheet.number() } else { a });
+            let number = if a.is_literal() { sheet.number() } else { a };
+            return Some(Value { shape: number.shape | b.shape & Shape::PRINTED, ..number });
         }
         if !keeps_affixes {
             return None;

@@ -100,6 +100,8 @@ impl<J: Judge> Follower<'_, J> {
                     arguments: Some(call.argv().skip(1)),
                     input: self.scope.input,
                     is_fed: self.scope.is_fed,
+                    is_tested: self.scope.is_tested,
+                    is_output_taken: self.scope.is_output_taken,
                     launcher: Some(name),
                     ..function.scope
                 };

@@ -109,11 +109,16 @@ impl<J: Judge> Follower<'_, J> {
             }
             Launched::ScriptFile(words) => (words, self.script_file(absolute(words))),
             Launched::WithInput(words, placeholder, appends) => {
-                let input = self.piped_word();
+                let input = self.carried(self.scope.input);
+
+                let input =
+                    if input.shape.has(Shape::FILE_NAME) { input } else { self.sheet.anything() };
                 self.scope.input = Input::Unknown;
                 (words, self.with_input(absolute(words), placeholder, appends, input))
             }
-            Launched::PerFile(words, folder) => (words, self.per_file(absolute(words), folder)),
+            Launched::PerFile(words, folder) => {
+                (words, self.per_file(call, absolute(words), folder))
+            }
         };
         if words.len() <= assignments {
             // `env A=1` prints the environment, which takes an allow for `env` itself.
@@ -159,6 +164,7 @@ impl<J: Judge> Follower<'_, J> {
             dialect,
             arguments,
             in_function: false,
+            is_tested: false,
             is_vouched: self.scope.is_vouched || is_covered,
             ..self.scope
         };
@@ -202,12 +208,6 @@ impl<J: Judge> Follower<'_, J> {
         Span::new(start, self.sheet.words.len())
     }
 
-    /// A word from standard input.
-    fn piped_word(&mut self) -> Value {
-        let Input::Piped(words) = self.scope.input else { return self.sheet.anything() };
-        self.printed_by(Some(words))
-    }
-
     fn with_input(
         &mut self,
         words: Span<Value>,
@@ -230,11 +230,17 @@ impl<J: Judge> Follower<'_, J> {
         Span::new(start, self.sheet.words.len())
     }
 
-    fn per_file(&mut self, words: Span<Value>, folder: Option<Value>) -> Span<Value> {
+    fn per_file(
+        &mut self,
+        call: Invocation,
+        words: Span<Value>,
+        folder: Option<Value>,
+    ) -> Span<Value> {
         let found = match folder {
             Some(folder) => self.sheet.concatenate(&[folder, self.sheet.anything()], b""),
             None => Value { shape: Shape::ANY | Shape::OPERAND, ..self.sheet.anything() },
         };
+        let found = self.judge.found_by(self.sheet, call.argv(), found, &self.site(call.source));
         let start = self.sheet.words.len();
         self.replace_all(words, self.sheet.braces().text, found);
         // Before `+`, the last word stands for many files.

@@ -52,7 +52,7 @@ impl<J: Judge> Follower<'_, J> {
     pub(super) fn while_loop(&mut self, index: usize) {
         let is_until = self.memory.tree.node(index + 1).flags.has(Flags::NEGATED);
         self.repeat(|follower| {
-            let mut failed = follower.list(index + 1);
+            let mut failed = follower.condition(index + 1);
             if is_until {
                 std::mem::swap(&mut follower.flow, &mut failed);
             }

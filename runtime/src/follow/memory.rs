@@ -7,6 +7,7 @@ use super::{
     flow::Flows,
     functions::{Function, Trap},
     parse::Tree,
+    state::Stage,
 };
 use crate::word::Value;
 
@@ -17,6 +18,7 @@ pub(crate) struct Memory {
     pub(super) stack: Vec<Value>,
     pub(super) pieces: Vec<Piece>,
     pub(super) flows: Flows,
+    pub(super) stages: Vec<Stage>,
     pub(super) functions: Vec<Function>,
     /// By the hash of a name, the position of the last function with that.
     pub(super) latest_functions: HashMap<u32, usize>,
@@ -31,6 +33,7 @@ impl Memory {
         self.tree.nodes.clear();
         self.stack.clear();
         self.pieces.clear();
+        self.stages.clear();
         self.functions.clear();
         self.latest_functions.clear();
         self.traps.clear();

@@ -19,10 +19,12 @@ mod declare;
 mod expand;
 mod fields;
 mod flow;
+mod folders;
 mod functions;
 mod launch;
 mod loops;
 mod memory;
+mod output;
 pub(crate) mod parse;
 mod redirect;
 mod state;
@@ -30,6 +32,7 @@ mod variables;
 mod walk;
 
 pub(crate) use memory::Memory;
+pub(crate) use state::Setting;
 
 use crate::{
     Flaw, MAX_DEPTH, SegmentKind,
@@ -43,8 +46,7 @@ pub(crate) struct Follower<'a, J> {
     sheet: &'a mut Sheet,
     memory: &'a mut Memory,
     judge: J,
-    /// What `~` stands for, unless the script changes that.
-    home: Option<&'a [u8]>,
+    setting: Setting<'a>,
     /// The whole script.
     source: Span,
     scope: Scope,
@@ -67,7 +69,7 @@ impl<'a, J: Judge> Follower<'a, J> {
         memory: &'a mut Memory,
         judge: J,
         source: Span,
-        home: Option<&'a [u8]>,
+        setting: Setting<'a>,
     ) -> Self {
         let scope = Scope {
             dialect: Dialect::Bash,
@@ -75,6 +77,8 @@ impl<'a, J: Judge> Follower<'a, J> {
             is_fed: false,
             is_vouched: false,
             in_function: false,
+            is_tested: !setting.can_exit_on_error,
+            is_output_taken: false,
             arguments: None,
             launcher: None,
             origin: source,
@@ -84,7 +88,7 @@ impl<'a, J: Judge> Follower<'a, J> {
             sheet,
             memory,
             judge,
-            home,
+            setting,
             source,
             scope,
             lasting: Lasting::default(),
@@ -163,6 +167,7 @@ impl<'a, J: Judge> Follower<'a, J> {
                 Input::Unknown | Input::Piped(_) | Input::Text(_) => Stdin::Redirected,
             },
             outputs_moved: self.lasting.outputs_moved,
+            is_output_shown: !self.scope.is_output_taken,
         }
     }
 

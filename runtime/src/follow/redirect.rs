@@ -18,6 +18,7 @@ impl<J: Judge> Follower<'_, J> {
             let node = self.memory.tree.node(next);
             if let Kind::Redirect(kind) = node.kind {
                 let input = self.redirection(next, node, kind);
+                self.scope.is_output_taken |= node.descriptor == 1;
                 if let Input::Text(text) = input {
                     self.sheet.inputs.push(text);
                 }
@@ -82,14 +83,19 @@ impl<J: Judge> Follower<'_, J> {
                     } else if self.scope.dialect == Dialect::Sh {
                         self.unreadable(Flaw::Dialect, node.source);
                     }
-                    self.open_file(target, Access::Write, node);
+                    self.open_file(target, Access::Replace, node);
                 }
-                Redirect::Write => self.open_file(target, Access::Write, node),
+                Redirect::Write => self.open_file(target, Access::Replace, node),
+                Redirect::Append => self.open_file(target, Access::Write, node),
                 _ => {
                     self.lasting.outputs_moved |= is_output;
                     self.open_file(target, Access::Read, node);
                     if kind == Redirect::ReadWrite {
-                        self.open_file(target, Access::Write, node);
+                        self.open_file(
+                            target,
+                            if is_output { Access::Replace } else { Access::Write },
+                            node,
+                        );
                     }
                 }
             }

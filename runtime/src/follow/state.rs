@@ -1,7 +1,7 @@
 //! What the follower carries through a script, besides variables and folders.
 
 use crate::{
-    step::Dialect,
+    step::{Dialect, Folders},
     word::{Span, Value},
 };
 
@@ -12,12 +12,32 @@ pub(super) enum Input {
     Host,
     /// A pipe or a file.
     Unknown,
-    /// A pipe from the command with these words.
-    Piped(Span<Value>),
+    /// A pipe from the stage at this position among the follower's.
+    Piped(u32),
     /// The rest of the script that the shell is reading.
     Script,
     /// A here-document or here-string.
     Text(Value),
+}
+
+/// A simple command whose output goes to a pipe or a substitution.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Stage {
+    /// Its node.
+    pub command: usize,
+    pub words: Span<Value>,
+    pub folders: Folders,
+    pub input: Input,
+}
+
+/// What the host does for every script.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Setting<'a> {
+    /// What `~` and `$TMPDIR` stand for, unless the script changes that.
+    pub home: Option<&'a [u8]>,
+    pub temporary: Option<&'a [u8]>,
+    /// `set -e` can end the script.
+    pub can_exit_on_error: bool,
 }
 
 /// What is the same for all the code of one script, function call or nested shell.
@@ -30,6 +50,10 @@ pub(super) struct Scope {
     /// An allow names this code, so that whatever no rule decides is allowed.
     pub is_vouched: bool,
     pub in_function: bool,
+    /// Its status is tested, so `set -e` does not act on it.
+    pub is_tested: bool,
+    /// Its output goes to a pipe, a file or a substitution.
+    pub is_output_taken: bool,
     /// `$1` and on, if they are known.
     pub arguments: Option<Span<Value>>,
     pub launcher: Option<Value>,
@@ -44,6 +68,7 @@ pub(super) struct Lasting {
     pub variables_unknown: bool,
     pub folder_unknown: bool,
     pub home_changed: bool,
+    pub temporary_changed: bool,
     pub splitting_changed: bool,
     pub arguments_changed: bool,
     pub has_arrays: bool,

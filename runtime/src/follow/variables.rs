@@ -38,10 +38,10 @@ fn special(name: &[u8], dialect: Dialect) -> Option<Special> {
         | b"MAILPATH" => Special::Code,
         b"SHELLOPTS" | b"BASHOPTS" | b"BASH_CMDS" | b"BASH_ALIASES" | b"BASH_COMPAT"
         | b"POSIXLY_CORRECT" | b"GLOBIGNORE" | b"CDPATH" | b"PWD" | b"TEXTDOMAIN"
-        | b"TEXTDOMAINDIR" | b"ZDOTDIR" | b"BASH_VERSINFO" => Special::Setting,
+        | b"TEXTDOMAINDIR" | b"DIRSTACK" | b"ZDOTDIR" | b"BASH_VERSINFO" => Special::Setting,
         _ if name.starts_with(b"BASH_FUNC_") => Special::Code,
         b"_" | b"REPLY" | b"OPTARG" | b"MAPFILE" | b"OLDPWD" | b"PIPESTATUS" | b"FUNCNAME"
-        | b"DIRSTACK" | b"GROUPS" | b"EPOCHREALTIME" | b"COPROC" => Special::Volatile,
+        | b"GROUPS" | b"EPOCHREALTIME" | b"COPROC" => Special::Volatile,
         _ if name.starts_with(b"BASH") => Special::Volatile,
         _ if dialect != Dialect::Zsh => return None,
         b"COLUMNS"
@@ -63,7 +63,7 @@ fn special(name: &[u8], dialect: Dialect) -> Option<Special> {
         _ if name.ends_with(b"_functions") => Special::Setting,
         b"NULLCMD" | b"READNULLCMD" | b"PROMPT4" | b"STTY" | b"ARGV0" | b"argv" | b"cdpath"
         | b"options" | b"commands" | b"functions" | b"aliases" | b"galiases" | b"saliases"
-        | b"nameddirs" => Special::Setting,
+        | b"nameddirs" | b"dirstack" => Special::Setting,
         b"MATCH" | b"MBEGIN" | b"MEND" | b"match" | b"mbegin" | b"mend" | b"reply"
         | b"pipestatus" => Special::Volatile,
         _ => return None,
@@ -76,7 +76,7 @@ impl<'a, J: Judge> Follower<'a, J> {
     }
 
     pub(super) fn known_home(&self) -> Option<&'a [u8]> {
-        self.home.filter(|_| !self.lasting.home_changed)
+        self.setting.home.filter(|_| !self.lasting.home_changed)
     }
 
     pub(super) fn home(&mut self) -> Value {
@@ -94,6 +94,11 @@ impl<'a, J: Judge> Follower<'a, J> {
             b"?" | b"#" | b"$" => return self.sheet.number(),
             b"HOME" => return self.home(),
             b"PWD" => return self.working_folder(),
+            b"TMPDIR" if !self.lasting.temporary_changed && !self.lasting.variables_unknown => {
+                if let Some(folder) = self.setting.temporary {
+                    return self.sheet.home(Some(folder));
+                }
+            }
             &[digit @ b'1'..=b'9'] => {
                 let words = self.arguments().map(|words| words.of(&self.sheet.words));
                 let leading =
@@ -164,6 +169,7 @@ impl<'a, J: Judge> Follower<'a, J> {
         }
         self.lasting.variables_unknown |= is_frozen;
         self.lasting.home_changed |= is_home;
+        self.lasting.temporary_changed |= self.sheet.bytes(name) == b"TMPDIR";
         self.lasting.splitting_changed |= is_separator;
     }
 

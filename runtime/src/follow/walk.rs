@@ -2,7 +2,7 @@
 //! returns the flow after failure, so that `cd x && rm y` knows where `y` is.
 
 use super::{
-    Follower, Input,
+    Follower, Input, Scope,
     flow::{Flow, Namespace},
 };
 use crate::{
@@ -49,6 +49,14 @@ impl<J: Judge> Follower<'_, J> {
     pub(super) fn list(&mut self, list: usize) -> Flow {
         let source = self.memory.tree.node(list).source;
         self.nested(source, |follower| follower.commands(list, false)).unwrap_or(self.flow)
+    }
+
+    /// Follows a list whose status is tested.
+    pub(super) fn condition(&mut self, list: usize) -> Flow {
+        let is_tested = std::mem::replace(&mut self.scope.is_tested, true);
+        let failed = self.list(list);
+        self.scope.is_tested = is_tested;
+        failed
     }
 
     /// Follows a list whose status does not matter.
@@ -112,25 +120,26 @@ impl<J: Judge> Follower<'_, J> {
     /// Follows the pipeline at `next`, and gives what joins it to the one after.
     #[inline(always)]
     fn pipeline(&mut self, next: &mut usize, end: usize) -> (Flow, Join) {
-        let (entry, input) = (self.flow, self.scope.input);
+        let (entry, Scope { input, is_tested, is_output_taken, .. }) = (self.flow, self.scope);
         let is_negated = self.memory.tree.nodes[*next].flags.has(Flags::NEGATED);
-        let mut is_piped = false;
+        let (mut is_piped, start) = (false, self.judge.mark());
         loop {
             let (command, join) = (*next, self.memory.tree.nodes[*next].join);
             *next = self.memory.tree.after(command);
-            let first = self.judge.mark();
+            let (first, fed) = (self.judge.mark(), self.scope.input);
+            self.scope.is_tested |= is_negated || matches!(join, Join::And | Join::Or | Join::Pipe);
+            self.scope.is_output_taken = is_output_taken || join == Join::Pipe;
             let mut failed = self.command(command);
+            self.judge.end_stage(self.sheet, start, first);
+            if self.scope.is_output_taken || join == Join::Pipe {
+                self.scope.input = self.note_stage(command, first, fed, entry.folders);
+            }
             if join == Join::Pipe && *next < end {
-                let is_simple = self.memory.tree.nodes[command].kind == Kind::Simple;
-                let piped = self
-                    .judge
-                    .only_step_since(first)
-                    .filter(|_| is_simple)
-                    .map_or(Input::Unknown, Input::Piped);
-                (self.flow, self.scope.input, is_piped) = (entry, piped, true);
+                (self.flow, is_piped) = (entry, true);
                 continue;
             }
-            self.scope.input = input;
+            (self.scope.input, self.scope.is_tested, self.scope.is_output_taken) =
+                (input, is_tested, is_output_taken);
             if is_piped {
                 // The last stage runs in a subshell in bash, and in the shell itself in zsh.
                 self.merge(failed);
@@ -203,7 +212,7 @@ impl<J: Judge> Follower<'_, J> {
                 self.body(list);
                 break;
             };
-            let failed = self.list(list);
+            let failed = self.condition(list);
             self.body(branch);
             ends = self.join(ends, self.flow);
             self.flow = failed;

@@ -116,6 +116,7 @@ impl Gate {
         let texts = match &mut action {
             Action::WriteFile { content: text, .. }
             | Action::ApplyPatch { patch: text }
+            | Action::Grep(super::Search { pattern: text, .. })
             | Action::RequestPermissions { permissions: text }
             | Action::McpElicitation { message: text, .. } => vec![text],
             Action::FilePatch { old, new, .. } => vec![old, new],

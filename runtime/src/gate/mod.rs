@@ -5,6 +5,7 @@
 //! context's protected files from being written, and keeps an agent from approving its own calls.
 //! It knows nothing of hosts, and does not decide who is asked.
 
+mod aftermath;
 mod concealed;
 pub(crate) mod patch;
 mod request;
@@ -12,12 +13,17 @@ mod ruling;
 
 use std::{borrow::Cow, fmt, path::Component};
 
+pub use aftermath::{Aftermath, Notes};
 pub use concealed::Concealed;
 pub use patch::PatchError;
-pub use request::{Action, Command, Request};
+pub use request::{Action, Command, Request, Search};
 pub use ruling::Ruling;
 
-use crate::{Access, Context, Decision, Stack, Verdict, decide, network};
+use crate::{
+    Access, Context, Decision, Stack, Verdict,
+    decide::{self, Extent},
+    network,
+};
 pub(crate) use ruling::Part;
 
 /// A request that writes more files than this is refused.
@@ -97,8 +103,22 @@ impl Gate {
             Action::ReadFile { path } => vec![Part::Read(self.read(path, &context)?)],
             Action::ListDir { path, recursive } => {
                 let (layers, path) = (self.stack.layers(), checked(path)?.as_ref());
-                let outcome = decide::file(layers, path, Access::List, *recursive, &context);
-                vec![Part::List(Verdict::new(layers, outcome))]
+                let extent = if *recursive { Extent::Whole } else { Extent::Itself };
+                vec![Part::List(Verdict::new(
+                    layers,
+                    decide::file(layers, path, Access::List, extent, &context),
+                ))]
+            }
+            Action::Grep(search) => {
+                let (layers, path, selection) =
+                    (self.stack.layers(), checked(&search.path)?.as_ref(), search.selection());
+                let verdict = |access| {
+                    Verdict::new(
+                        layers,
+                        decide::file(layers, path, access, Extent::Picked(&selection), &context),
+                    )
+                };
+                vec![Part::Search(verdict(Access::Read)), Part::List(verdict(Access::List))]
             }
             Action::WriteFile { .. } | Action::FilePatch { .. } | Action::ApplyPatch { .. } => {
                 self.edits(&request.action, &context)?
@@ -133,16 +153,28 @@ impl Gate {
 
     /// One part for each path, in the order of [`Action::paths_written`].
     fn edits(&self, action: &Action, context: &Context) -> Result<Vec<Part<'_>>, InvalidRequest> {
-        let paths = action.paths_written()?;
+        let edits = action.edits()?;
+        let is_outside = |path| {
+            let real =
+                context.resolve(&context.cwd, context.locate(path).as_os_str().as_encoded_bytes());
+            real.is_none_or(|real| !context.real_anchors().in_workspace(&real))
+        };
+        let paths = Vec::from_iter(edits.iter().flat_map(|edit| {
+            // To move a file out of the roots is to delete it.
+            let is_lost = edit.paths().nth(1).is_some_and(is_outside);
+            edit.accesses().enumerate().map(move |(position, (path, access))| {
+                (path, if is_lost && position == 0 { Access::Delete } else { access }, position > 0)
+            })
+        }));
         if paths.len() > MAX_FILES {
             return Err(InvalidRequest(format!(
                 "the patch is over the limit of {MAX_FILES} files."
             )));
         }
-        let part = |path: &String| {
+        let part = |&(path, access, is_arrival): &(&str, Access, bool)| {
             let is_secret = self.read(path, context)?.decision().restricts();
-            let verdict = self.stack.decide_file(path, Access::Write, context);
-            Ok(Part::Edit { verdict, is_secret })
+            let verdict = self.stack.decide_file(path, access, context);
+            Ok(Part::Edit { verdict, is_secret, is_arrival })
         };
         paths.iter().map(part).collect()
     }

@@ -4,7 +4,11 @@ use std::{borrow::Cow, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Context, Protocol, Stack, Verdict, follow::parse::plain_commands};
+use crate::{
+    Context, Protocol, Stack, Verdict,
+    disk::{Filter, Manner, Selection},
+    follow::parse::plain_commands,
+};
 
 /// A model's call of a tool.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,6 +50,8 @@ pub enum Action {
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         recursive: bool,
     },
+    /// Searches a file, or the files in a folder.
+    Grep(Search),
     /// Creates or replaces a file.
     WriteFile { path: String, content: String },
     /// Replaces the one place in a file that has `old`, or with `replace_all` every place.
@@ -68,6 +74,47 @@ pub enum Action {
     McpElicitation { server: String, message: String },
 }
 
+/// A search as `rg --hidden` makes it, perhaps in any case.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Search {
+    /// A regular expression for one line. The empty one finds every line.
+    pub pattern: String,
+    /// The file or folder.
+    #[serde(default = "here")]
+    pub path: String,
+    /// The files to search, and after `!` those not to, as for `rg --glob`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub globs: Vec<String>,
+    /// Only names or counts are shown.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub names_only: bool,
+    /// Files that git ignores are searched too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub no_ignore: bool,
+}
+
+fn here() -> String {
+    ".".to_owned()
+}
+
+impl Search {
+    pub(super) fn selection(&self) -> Selection {
+        let manner = Manner::REGEX
+            | Manner::ANY_CASE
+            | Manner::NEEDS_REPOSITORY
+            | Manner::SKIPS_IGNORED.when(!self.no_ignore)
+            | Manner::LISTS.when(self.names_only);
+        let globs = self.globs.iter().map(|glob| (Filter::Glob, glob.clone()));
+        Selection {
+            manner,
+            filters: globs.chain([(Filter::ExcludeFolder, ".git".to_owned())]).collect(),
+            ignore_files: vec![".ignore".to_owned(), ".rgignore".to_owned()],
+            patterns: Vec::from_iter(Some(self.pattern.clone()).filter(|it| !it.is_empty())),
+        }
+    }
+}
+
 impl Action {
     /// The tool's name, as in JSON.
     pub fn tool(&self) -> &'static str {
@@ -76,6 +123,7 @@ impl Action {
             Self::RunTest { .. } => "run_test",
             Self::ReadFile { .. } => "read_file",
             Self::ListDir { .. } => "list_dir",
+            Self::Grep(_) => "grep",
             Self::WriteFile { .. } => "write_file",
             Self::FilePatch { .. } => "file_patch",
             Self::ApplyPatch { .. } => "apply_patch",
@@ -96,6 +144,7 @@ impl Action {
             Self::ApplyPatch { .. } => self.paths_written().unwrap_or_default().join(" ").into(),
             Self::ReadFile { path: text }
             | Self::ListDir { path: text, .. }
+            | Self::Grep(Search { path: text, .. })
             | Self::WriteFile { path: text, .. }
             | Self::FilePatch { path: text, .. }
             | Self::Network { host: text, .. }

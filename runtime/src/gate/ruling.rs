@@ -8,10 +8,13 @@ pub(crate) enum Part<'p> {
     Command(Verdict<'p>),
     List(Verdict<'p>),
     Read(Verdict<'p>),
+    Search(Verdict<'p>),
     Edit {
         verdict: Verdict<'p>,
         /// A rule restricts reading the file, which the edit or its diff could show.
         is_secret: bool,
+        /// Another file is moved there.
+        is_arrival: bool,
     },
     /// Neither a command nor a file.
     Other {
@@ -27,6 +30,7 @@ impl<'p> Part<'p> {
             Self::Command(verdict)
             | Self::List(verdict)
             | Self::Read(verdict)
+            | Self::Search(verdict)
             | Self::Edit { verdict, .. } => Some(verdict),
             Self::Other { .. } => None,
         }
@@ -66,6 +70,18 @@ impl<'p> Ruling<'p> {
         }
     }
 
+    /// Advice for the agent, if it can spare everyone a prompt by changing its request.
+    pub fn repair(&self) -> Option<String> {
+        let asking = self.parts.iter().filter(|part| part.decision().restricts());
+        let advice = asking.map(|part| part.verdict()?.repair()).collect::<Option<Vec<_>>>()?;
+        advice.into_iter().next()
+    }
+
+    /// Whether a command empties a file before it has read it.
+    pub fn empties_input(&self) -> bool {
+        self.segments().any(|segment| segment.empties_input().is_some())
+    }
+
     /// The greatest effect.
     pub fn effect(&self) -> Effect {
         let effects = self.parts.iter().map(|part| part.verdict().map(Verdict::effect));
@@ -85,7 +101,9 @@ impl<'p> Ruling<'p> {
     pub fn is_secret(&self) -> bool {
         self.parts.iter().any(|part| match part {
             Part::Command(verdict) => verdict.may_expose_secrets(),
-            Part::List(verdict) | Part::Read(verdict) => verdict.decision().restricts(),
+            Part::List(verdict) | Part::Read(verdict) | Part::Search(verdict) => {
+                verdict.decision().restricts()
+            }
             Part::Edit { is_secret, .. } => *is_secret,
             Part::Other { .. } => false,
         })

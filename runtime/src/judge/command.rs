@@ -3,13 +3,16 @@
 use super::{
     hearing::Hearing,
     matcher::{Allowed, Hit, HitKind, Presence, Start},
+    operands::Reading,
     protect::approves_itself,
     record::{Intrusion, SegmentRecord},
 };
 use crate::{
-    Decision, Effect, Exemption, SegmentKind, Shortfall, aliases, path,
+    Decision, Effect, Exemption, SegmentKind, Shortfall, aliases,
+    context::Anchors,
+    path,
     step::{Caller, Folder, Folders, Invocation, Judged, Launched, Pending, Reach, Stdin},
-    tables::{Id, Key, Program, Role, State, SyntaxTraits, Tables},
+    tables::{Id, Key, Program, Role, RuleTraits, State, SyntaxTraits, Tables},
     word::{Span, Value},
 };
 
@@ -33,6 +36,10 @@ struct Opinion {
     /// The folder outside the workspace that a global option changes to.
     outside: Option<Value>,
     reads_input: bool,
+    /// Why no allow can hold, by what is on the disk.
+    blocker: Option<Shortfall>,
+    /// Its folders, if an option changes them.
+    folders: Option<Folders>,
 }
 
 impl Hearing<'_> {
@@ -84,6 +91,15 @@ impl Hearing<'_> {
         if is_proved && says_more {
             (segment.decision, segment.effect) =
                 (Decision::Allow, allowed.effect.unwrap_or(Effect::Run));
+            if allowed.traits.has(RuleTraits::EDITS)
+                && !allowed.traits.has(RuleTraits::KEEPS_CONTENT)
+            {
+                self.check_edited(
+                    call.argv().skip(allowed.vouched),
+                    opinion.folders.unwrap_or(self.site.folders),
+                    &mut segment,
+                );
+            }
         } else if exemption.is_some() {
             segment.exemption = exemption;
         } else {
@@ -164,6 +180,10 @@ impl Hearing<'_> {
         if self.context.traces.is_some() {
             self.note_configuration(layer, syntax, folders);
         }
+        if self.context.follows_symlinks && self.may_be_configured_to_run(layer, syntax, folders) {
+            opinion.blocker = Some(Shortfall::Configuration);
+        }
+        let blocker = blocker.or(opinion.blocker);
         let start = Start { state: tables.root.literal, named: program.literal, blocker, path };
         self.match_rules(
             layer,
@@ -204,8 +224,10 @@ impl Hearing<'_> {
         let root = &self.layers[layer].tables.root;
         if acts || root.reads.is_some() || root.lists.is_some() || self.site.input == Stdin::Script
         {
-            let names_file = self.check_operands(layer, argv, folders, first_launch, segment);
-            opinion.reads_input |= !names_file && traits.has(SyntaxTraits::READS_INPUT);
+            let checked =
+                self.check_operands(Reading { layer, argv, folders }, first_launch, segment);
+            opinion.blocker = opinion.blocker.or(checked.blocker);
+            opinion.reads_input |= !checked.names_file && traits.has(SyntaxTraits::READS_INPUT);
         }
         folders
     }
@@ -333,11 +355,10 @@ impl Hearing<'_> {
         {
             if role == Role::Folder {
                 folders = self.enter_folder(folders, value);
-                opinion.outside = (!self
-                    .context
-                    .anchors
-                    .all_in_workspace(self.sheet.folders.get(folders), &self.sheet.text))
-                .then_some(value);
+                let all = self.sheet.folders.get(folders);
+                let is_inside =
+                    self.context.all_folders(all, &self.sheet.text, Anchors::in_workspace);
+                (opinion.outside, opinion.folders) = ((!is_inside).then_some(value), Some(folders));
             } else if role == Role::Variable
                 && !self
                     .sheet

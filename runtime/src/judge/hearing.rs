@@ -1,7 +1,8 @@
 //! One step before the judge, and the segment that comes of it.
 
 use super::{
-    matcher::{Buffers, FileUse, HitKind, Matcher, Presence, Surroundings, paths::PathMatcher},
+    inquiry::{Findings, Inquiry},
+    matcher::{Buffers, HitKind, Matcher, Presence, Surroundings, Uses, paths::PathMatcher},
     record::{Record, SegmentRecord},
 };
 use crate::{
@@ -18,7 +19,7 @@ const FUEL_PER_SEGMENT: usize = 32;
 #[derive(Debug, Default)]
 pub(crate) struct Memory {
     pub(super) matching: Buffers,
-    pub(super) uses: Vec<FileUse>,
+    pub(super) uses: Uses,
     pub(super) path: AbsolutePath,
     pub(super) paths: PathMatcher,
 }
@@ -30,9 +31,15 @@ pub(super) struct Hearing<'h> {
     pub memory: &'h mut Memory,
     pub sheet: &'h mut Sheet,
     pub site: &'h Site,
+    pub findings: &'h Findings,
 }
 
-impl Hearing<'_> {
+impl<'h> Hearing<'h> {
+    #[inline]
+    pub fn inquiry(&self) -> Inquiry<'h> {
+        Inquiry { context: self.context, layers: self.layers, findings: self.findings }
+    }
+
     #[inline(always)]
     pub fn matcher(&mut self, layer: usize, words: Span<Value>, folders: Folders) -> Matcher<'_> {
         Matcher {
@@ -42,7 +49,7 @@ impl Hearing<'_> {
             words: words.of(&self.sheet.words),
             surroundings: Surroundings {
                 folders: self.sheet.folders.get(folders),
-                anchors: Some(&self.context.anchors),
+                context: Some(self.context),
             },
             buffers: &mut self.memory.matching,
             hits: &mut self.record.hits,
@@ -65,6 +72,8 @@ impl Hearing<'_> {
             hits: Span::new(hits, hits),
             written: Span::new(written, written),
             launcher: self.site.launcher,
+            folders: self.site.folders,
+            reread: None,
         }
     }
 
@@ -99,7 +108,7 @@ impl Hearing<'_> {
         for hit in segment.hits.of(&self.record.hits) {
             let rule = self.layers[hit.layer as usize].tables.get(hit.rule);
             if rule.decision.restricts() {
-                let is_guess = hit.kind == HitKind::Possible;
+                let is_guess = matches!(hit.kind, HitKind::Possible | HitKind::Mendable(_));
                 segment.decision =
                     segment.decision.max(if is_guess { Decision::Prompt } else { rule.decision });
                 segment.human_only |=

@@ -6,18 +6,31 @@
 //! segment looser again, so the order of rules and of layers never matters.
 //!
 //! [`command`] holds a command against each layer, through [`matcher`]. [`operands`] finds the files
-//! that it names, and [`files`] holds each against the path rules, and through [`links`] against where it
-//! really leads. [`protect`] adds what no rule can allow.
+//! that it names, and [`files`] holds each against the path rules. [`reality`] follows it through links and
+//! wildcards, [`sweep`] into a folder, and [`placing`] to where it is copied. What a rule asks about the
+//! file itself, [`subject`] answers through the decision's [`inquiry`]. [`protect`] adds what no rule can
+//! allow.
 
+mod alone;
 mod command;
+mod earlier;
 mod files;
+mod folders;
 mod hearing;
-mod links;
+mod inquiry;
+mod listing;
 pub(crate) mod matcher;
 mod operands;
+mod output;
+mod pathspecs;
+mod placing;
 mod protect;
+mod reality;
 mod record;
+mod subject;
+mod sweep;
 mod trace;
+mod truncation;
 mod variables;
 
 pub(crate) use record::{Intrusion, Record, SegmentRecord};
@@ -26,19 +39,22 @@ pub(crate) use record::{Route, Touch};
 
 use crate::{
     Access, Context, Decision, Effect, Exemption, Flaw, Policy, SegmentKind,
-    step::{Invocation, Judge, Judged, Mark, Reach, Sheet, Site},
+    disk::Selection,
+    step::{Folders, Invocation, Judge, Judged, Mark, Printed, Reach, Sheet, Site},
     tables::Key,
     word::{Span, Value},
 };
 use hearing::Hearing;
 pub(crate) use hearing::Memory;
-use matcher::Matcher;
+use inquiry::Findings;
+use sweep::Sweep;
 
 pub(crate) struct StackJudge<'a> {
     layers: &'a [Policy],
     context: &'a Context,
     record: &'a mut Record,
     memory: &'a mut Memory,
+    findings: Findings,
 }
 
 impl<'a> StackJudge<'a> {
@@ -49,7 +65,7 @@ impl<'a> StackJudge<'a> {
         record: &'a mut Record,
         memory: &'a mut Memory,
     ) -> Self {
-        Self { layers, context, record, memory }
+        Self { layers, context, record, memory, findings: Findings::default() }
     }
 
     #[inline(always)]
@@ -61,6 +77,7 @@ impl<'a> StackJudge<'a> {
             memory: self.memory,
             sheet,
             site,
+            findings: &self.findings,
         }
     }
 
@@ -70,10 +87,11 @@ impl<'a> StackJudge<'a> {
         sheet: &mut Sheet,
         path: Value,
         access: Access,
-        recursive: bool,
+        (recursive, selection): (bool, Option<&Selection>),
         site: &Site,
     ) {
-        self.hear(sheet, site).tool_file(path, access, recursive);
+        let sweep = selection.map(|it| Sweep { selection: it.clone(), ..Sweep::default() });
+        self.hear(sheet, site).tool_file(path, access, recursive, sweep.as_ref());
     }
 }
 
@@ -136,16 +154,34 @@ impl Judge for StackJudge<'_> {
         self.hear(sheet, site).unreadable(flaw);
     }
 
-    fn prints_names(&mut self, sheet: &Sheet, words: Span<Value>) -> bool {
-        self.layers.iter().any(|layer| {
-            let (words, buffers) = (words.of(&sheet.words), &mut self.memory.matching);
-            let (tables, name) =
-                (&layer.tables, words.first().copied().unwrap_or_default().key(&sheet.text));
-            let mut matcher =
-                Matcher::for_reading(tables, &sheet.text, words, buffers, &mut self.record.hits);
-            matcher.begin(tables.get(tables.find(tables.root.programs, &name)).syntax);
-            matcher.prints_names()
-        })
+    fn printed(&mut self, sheet: &mut Sheet, words: Span<Value>, site: &Site) -> Option<Printed> {
+        self.hear(sheet, site).printed(words)
+    }
+
+    fn found_by(
+        &mut self,
+        sheet: &mut Sheet,
+        words: Span<Value>,
+        word: Value,
+        site: &Site,
+    ) -> Value {
+        let mut hearing = self.hear(sheet, site);
+        let Some(layer) = hearing.layers.iter().position(|it| it.tables.root.looks_inside) else {
+            return word;
+        };
+        hearing.scan(layer, words);
+        hearing.listing(layer, words, word, false)
+    }
+
+    fn can_enter(&mut self, sheet: &mut Sheet, folders: Folders, site: &Site) -> bool {
+        self.hear(sheet, site).can_enter(folders)
+    }
+
+    #[inline]
+    fn end_stage(&mut self, sheet: &mut Sheet, pipeline: Mark, stage: Mark) {
+        if self.record.truncations.last().is_some_and(|it| it.segment >= stage.0) {
+            self.hear(sheet, &Site::alone(Span::EMPTY)).find_rereading(pipeline, stage);
+        }
     }
 
     fn knows_program(&self, name: &[u8]) -> bool {
@@ -160,11 +196,16 @@ impl Judge for StackJudge<'_> {
         Mark(self.record.segments.len())
     }
 
-    fn only_step_since(&self, mark: Mark) -> Option<Span<Value>> {
-        if let [only] = &self.record.segments[mark.0..] { Some(only.words) } else { None }
+    fn only_command_since(&self, mark: Mark) -> Option<Span<Value>> {
+        let is_file =
+            |it: &&SegmentRecord| matches!(it.kind, SegmentKind::Read | SegmentKind::Write);
+        let mut steps = self.record.segments[mark.0..].iter().rev().filter(|it| !is_file(it));
+        let last = steps.next().filter(|it| it.kind == SegmentKind::Command)?;
+        steps.next().is_none().then_some(last.words)
     }
 
     fn forget_since(&mut self, mark: Mark) {
+        self.record.upheaval.0 = self.record.upheaval.0.min(mark.0);
         self.record.segments.truncate(mark.0);
     }
 

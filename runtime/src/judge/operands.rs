@@ -1,188 +1,179 @@
-//! The files that a step names: among a command's arguments, or by itself.
+//! The files among a command's arguments.
 
 use super::{
-    files::{FileCheck, NamedFile, Naming},
+    files::{NamedFile, Naming},
     hearing::Hearing,
-    matcher::FileUse,
+    matcher::{FileUse, Uses},
     record::SegmentRecord,
+    sweep::Sweep,
 };
 use crate::{
-    Access, Decision, Effect, SegmentKind, path,
+    Access, Shortfall, path,
     step::{Folders, Launched, Stdin},
-    tables::Role,
+    tables::{Manner, Role},
     word::{Span, Value},
 };
 
-impl Hearing<'_> {
-    /// Adds a layer's path rules for `file` to `segment`. Tells whether an allow holds for it in every
-    /// one of `folders`.
-    #[inline]
-    fn check_file(
-        &mut self,
-        layer: usize,
-        file: NamedFile,
-        folders: Folders,
-        segment: &mut SegmentRecord,
-    ) -> bool {
-        let tables = &self.layers[layer].tables;
-        let roots = match file.access {
-            Access::List => tables.root.lists,
-            Access::Read => tables.root.reads,
-            Access::Write => tables.root.writes,
-        };
-        let mut check = FileCheck {
-            tables,
-            layer: layer as u32,
-            roots,
-            context: self.context,
-            sheet: self.sheet,
-            record: self.record,
-            matcher: &mut self.memory.paths,
-            segment,
-        };
-        check.file(file, folders, &mut self.memory.path)
-    }
+/// A scanned command, as one layer reads it.
+#[derive(Clone, Copy)]
+pub(super) struct Reading {
+    pub layer: usize,
+    pub argv: Span<Value>,
+    pub folders: Folders,
+}
 
-    /// Checks the files among a scanned command's arguments, and in its launches from `first_launch`
-    /// on. Tells whether an operand names one.
+/// What checking a command's files has found besides restrictions.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Checked {
+    /// An operand names a file.
+    pub names_file: bool,
+    /// Why no allow can hold.
+    pub blocker: Option<Shortfall>,
+}
+
+impl Hearing<'_> {
+    /// Checks the files among a scanned command's arguments, and in its launches from `first_launch` on.
     pub fn check_operands(
         &mut self,
-        layer: usize,
-        argv: Span<Value>,
-        folders: Folders,
+        reading: Reading,
         first_launch: usize,
         segment: &mut SegmentRecord,
-    ) -> bool {
+    ) -> Checked {
+        let Reading { layer, argv, folders } = reading;
         let (mut uses, here) = (std::mem::take(&mut self.memory.uses), self.sheet.here());
+        let has_input = self.site.input != Stdin::Host;
         let matcher = self.matcher(layer, argv, folders);
-        let names_file = matcher.files(here, &mut uses);
-        let (searches, writes) = (matcher.searches_folder(), matcher.writes_folder());
-        if writes {
-            uses.push(FileUse { value: here, role: Role::Write, source: None });
-        }
-        if !names_file && self.site.input == Stdin::Host && searches {
-            uses.push(FileUse { value: here, role: Role::ReadTree, source: None });
-        }
+        let (manner, syntax) = (matcher.manner(), matcher.buffers.scan.syntax);
+        let has_habits =
+            syntax.habits.is_some() || syntax.operands == Role::Branch || !manner.is_empty();
+        let mut checked =
+            Checked { names_file: matcher.files(here, has_input, &mut uses), blocker: None };
         for pending in &self.sheet.launches[first_launch..] {
             if let Launched::ScriptFile(words) = pending.launch.what {
                 let value = self.sheet.words[(argv.start + words.start) as usize];
-                uses.push(FileUse { value, role: Role::Read, source: None });
+                uses.files.push(FileUse::new(value, Role::Read));
             }
         }
-        for file in uses.drain(..) {
-            self.check_operand(layer, file, folders, segment);
+        let is_on_disk = self.context.follows_symlinks;
+        let sweep = (is_on_disk && has_habits).then(|| self.sweep(reading));
+        let further = match &sweep {
+            Some(sweep) => self.pathspecs(reading, sweep, &mut uses, &mut checked),
+            None => Vec::new(),
+        };
+        let own = uses.files.iter().map(|file| (file, sweep.as_ref().filter(|_| file.is_operand)));
+        for (&file, sweep) in own.chain(further.iter().map(|(file, sweep)| (file, Some(sweep)))) {
+            let is_placed = is_on_disk && !uses.placements.is_empty();
+            self.check_operand(reading, file, (manner, sweep, is_placed), segment);
+        }
+        if is_on_disk {
+            self.check_effects(reading, manner, &uses, segment);
         }
         self.memory.uses = uses;
-        names_file
+        checked
+    }
+
+    pub fn sweep(&mut self, Reading { layer, argv, folders }: Reading) -> Sweep {
+        let matcher = self.matcher(layer, argv, folders);
+        let mut sweep = Sweep { selection: matcher.selection(), layer, habits: matcher.habits() };
+        if self.inquiry().earlier().borrow().has_changed_ignores {
+            sweep.selection.manner = sweep.selection.manner.with(Manner::TAKES_IGNORED);
+        }
+        sweep
+    }
+
+    /// What the command's copies and moves replace, and what it leaves for later steps to meet.
+    #[inline(never)]
+    fn check_effects(
+        &mut self,
+        reading: Reading,
+        manner: Manner,
+        uses: &Uses,
+        segment: &mut SegmentRecord,
+    ) {
+        let Reading { layer, folders, .. } = reading;
+        let access = if manner.has(Manner::KEEPS) { Access::Write } else { Access::Replace };
+        for &placement in &uses.placements {
+            let (mut check, path) = self.file_check(layer, segment);
+            check.place(placement, access, folders, path);
+        }
+        self.note_manner(manner);
+        let is_shown =
+            manner.has(Manner::SHOWS) && self.site.is_output_shown && self.context.traces.is_some();
+        if !is_shown && !manner.has(Manner::MAKES_FOLDERS) {
+            return;
+        }
+        let Some(&[folder]) = self.sheet.folders.get(folders) else { return };
+        let is_edited = uses.files.iter().any(|file| file.role.is_written());
+        for file in uses.files.iter().filter(|file| file.is_operand) {
+            let known = self.sheet.word(file.value).known();
+            let Some(real) =
+                known.and_then(|it| self.context.resolve(folder.of(&self.sheet.text), it))
+            else {
+                continue;
+            };
+            if !is_shown {
+                self.inquiry().earlier().borrow_mut().add_folder(&real);
+            } else if !is_edited {
+                self.record.shown.push(real);
+            }
+        }
     }
 
     #[inline]
     fn check_operand(
         &mut self,
-        layer: usize,
+        Reading { layer, folders, .. }: Reading,
         file: FileUse,
-        folders: Folders,
+        (manner, sweep, is_placed): (Manner, Option<&Sweep>, bool),
         segment: &mut SegmentRecord,
     ) {
         let root = &self.layers[layer].tables.root;
+        // Each file that is really copied or moved is judged at its new place.
+        if is_placed && file.source.is_some_and(|source| !source.is_literal()) {
+            return;
+        }
         let accesses: &[Access] = match file.role {
-            Role::Write | Role::WriteTree => &[Access::Write],
+            Role::Write | Role::WriteTree | Role::Move | Role::Edit => &[Access::Write],
+            Role::Replace | Role::Truncate => &[Access::Replace],
+            Role::Delete => &[Access::Delete],
+            Role::Branch => &[],
             Role::List | Role::ListTree => &[Access::List],
-            Role::ReadTree | Role::Undeclared => &[Access::Read, Access::List],
+            _ if file.recursive || file.role == Role::Undeclared => &[Access::Read, Access::List],
             _ => &[Access::Read],
         };
         for &access in accesses {
             let matters = match access {
                 Access::List => root.lists.is_some(),
                 Access::Read => root.reads.is_some(),
-                Access::Write => true,
+                _ => true,
             };
             if !matters || self.is_no_file(file.value, access) {
                 continue;
             }
             let Some(value) = self.path_in(file) else { continue };
-            let recursive = matches!(file.role, Role::ReadTree | Role::WriteTree | Role::ListTree);
             let first = self.record.written.len();
             // A copy keeps its name only if the target is a folder.
             let is_folder =
                 || matches!(path::basename(self.sheet.bytes(file.value.text)), b"" | b"." | b"..");
-            let is_declared =
-                file.role != Role::Undeclared && (file.source.is_none() || is_folder());
-            let named =
-                NamedFile { value, access, recursive, is_declared, named_by: Naming::Operand };
+            let picks =
+                file.role == Role::Edit || manner.has(Manner::EXPRESSION | Manner::PATHSPECS);
+            let named = NamedFile {
+                value,
+                access,
+                recursive: file.recursive && !(is_placed && file.source.is_some()),
+                is_declared: file.role != Role::Undeclared
+                    && (file.source.is_none() || is_folder()),
+                must_exist: file.must_exist,
+                is_selective: !access.writes() || picks && file.is_operand,
+                named_by: if file.role == Role::Edit { Naming::Edited } else { Naming::Operand },
+                sweep,
+            };
             self.check_file(layer, named, folders, segment);
             if file.source.is_some() {
                 self.record.written.truncate(first);
+            } else if file.role == Role::Truncate && layer == 0 {
+                self.note_truncation(value, folders);
             }
-        }
-    }
-
-    /// What the wildcard matches is shown by name, and so is all else in the folder before it.
-    #[inline(never)]
-    pub fn wildcard(&mut self, word: Value) {
-        let mut segment = self.segment(SegmentKind::Read, Span::EMPTY);
-        let known = self.sheet.word(word).prefix();
-        let folder = word.text.take(known.len() - path::basename(known).len());
-        let goes_deeper = self.sheet.bytes(word.text.skip(known.len())).contains(&b'/');
-        let folder = if folder.is_empty() { self.sheet.here() } else { Value::literal(folder) };
-        for layer in
-            (0..self.layers.len()).filter(|&at| self.layers[at].tables.root.lists.is_some())
-        {
-            for value in [folder].into_iter().chain(goes_deeper.then_some(word)) {
-                let file = NamedFile::exactly(value, Access::List, Naming::Operand);
-                self.check_file(layer, file, self.site.folders, &mut segment);
-            }
-        }
-        self.add_if_restricted(segment, word);
-    }
-
-    pub fn open_file(&mut self, target: Value, access: Access, may_connect: bool) {
-        if self.is_no_file(target, access) {
-            return;
-        }
-        let mut segment =
-            self.file_segment(NamedFile::exactly(target, access, Naming::Redirection));
-        if may_connect {
-            (segment.decision, segment.effect) = (Decision::Unmatched, Effect::Run);
-        } else if access == Access::Read {
-            segment.decision = Decision::Allow;
-        }
-        self.add(segment);
-    }
-
-    pub fn tool_file(&mut self, path: Value, access: Access, recursive: bool) {
-        let segment = self.file_segment(NamedFile {
-            recursive,
-            ..NamedFile::exactly(path, access, Naming::Tool)
-        });
-        self.add(segment);
-    }
-
-    /// A segment for a file alone, which is allowed if a path rule of any layer says so.
-    fn file_segment(&mut self, file: NamedFile) -> SegmentRecord {
-        let (kind, effect) = match file.access {
-            Access::List | Access::Read => (SegmentKind::Read, Effect::Read),
-            Access::Write => (SegmentKind::Write, Effect::Write),
-        };
-        let mut segment = SegmentRecord { effect, ..self.segment_for(kind, file.value) };
-        for layer in 0..self.layers.len() {
-            if self.check_file(layer, file, self.site.folders, &mut segment) {
-                segment.decision = Decision::Allow;
-            }
-        }
-        segment
-    }
-
-    /// Whether the path is only a stream that the command has anyway.
-    fn is_no_file(&self, path: Value, access: Access) -> bool {
-        match self.sheet.bytes(path.text) {
-            b"/dev/null" => true,
-            // Opening one of these opens the file behind it afresh, for writing if asked.
-            b"/dev/stdout" | b"/dev/stderr" | b"/dev/fd/1" | b"/dev/fd/2" => {
-                !self.site.outputs_moved
-            }
-            b"/dev/stdin" => access != Access::Write,
-            _ => path.text == self.sheet.pipe_path().text,
         }
     }
 
@@ -218,15 +209,7 @@ impl Hearing<'_> {
                     word.prefix().iter().rposition(|&byte| byte == b':').map_or(0, |at| at + 1),
                 ))
             }
-            (_, Some(source)) => {
-                let text = self.sheet.bytes(source.text);
-                let trimmed = source
-                    .text
-                    .take(text.iter().rposition(|&byte| byte != b'/').map_or(0, |at| at + 1));
-                let name =
-                    trimmed.skip(trimmed.len() - path::basename(self.sheet.bytes(trimmed)).len());
-                Some(self.sheet.concatenate(&[file.value, Value { text: name, ..source }], b"/"))
-            }
+            (_, Some(source)) => Some(self.sheet.inside(file.value, source)),
             _ => Some(file.value),
         }
     }

@@ -4,6 +4,7 @@ use super::{
     files::{FileCheck, NamedFile},
     matcher::Presence,
     record::Intrusion,
+    subject::Subject,
 };
 use crate::{
     Access, aliases,
@@ -26,10 +27,15 @@ pub(super) fn approves_itself(name: &[u8], arguments: &[Value], text: &[u8]) -> 
 impl FileCheck<'_> {
     /// Notes whether `file`, which is at `path`, writes something protected or reads something private.
     #[inline]
-    pub fn protection(&mut self, file: NamedFile, path: &AbsolutePath) {
+    pub fn protection(
+        &mut self,
+        file: NamedFile<'_>,
+        path: &AbsolutePath,
+        subject: &mut Subject<'_>,
+    ) {
         let context = self.context;
         let (guarded, intrusion) = match file.access {
-            Access::Write if context.protects_anything() => {
+            access if access.writes() && context.protects_anything() => {
                 (context.protected_paths(), Intrusion::Write)
             }
             Access::Read if !context.private.is_empty() => (&context.private[..], Intrusion::Read),
@@ -49,6 +55,10 @@ impl FileCheck<'_> {
             fits.min().unwrap_or(Presence::Certain)
         });
         let found = in_git.chain(in_protected).max().unwrap_or(Presence::Absent);
+        if found == Presence::Absent {
+            return;
+        }
+        let found = found.min(subject.involvement(file, self.inquiry));
         let is_ban = file.is_declared && intrusion == Intrusion::Write;
         self.segment.intrude(
             intrusion,

@@ -2,11 +2,16 @@
 
 #![cfg_attr(not(feature = "session"), expect(dead_code, reason = "only sessions read a trace"))]
 
-use super::matcher::{Hit, Presence};
+use super::{
+    folders::Upheaval,
+    matcher::{Hit, Presence},
+    truncation::Truncation,
+};
 use crate::{
     Access, Decision, Effect, Exemption, SegmentKind, Tool,
     path::AbsolutePath,
-    step::{Folder, Location},
+    step::{Folder, Folders, Location},
+    tables::FileStates,
     word::{Span, Value},
 };
 
@@ -15,7 +20,16 @@ pub(crate) struct Record {
     pub segments: Vec<SegmentRecord>,
     pub hits: Vec<Hit>,
     pub written: Vec<Value>,
-    /// The rest is filled only if the context traces.
+    /// Those of the commands that have not ended yet.
+    pub(super) truncations: Vec<Truncation>,
+    /// What this many of the segments may have done to folders.
+    pub(super) upheaval: (usize, Upheaval),
+    /// Something is moved to a path that is not known.
+    pub has_stray_move: bool,
+    /// The rest is filled only if the context traces. These are where files are moved to, with their states.
+    pub moves: Vec<(AbsolutePath, FileStates)>,
+    /// The files that are printed as they are.
+    pub shown: Vec<AbsolutePath>,
     pub touches: Vec<Touch>,
     pub routes: Vec<Route>,
     /// A program that runs what its folder's configuration names is run at the top of the workspace,
@@ -30,6 +44,10 @@ impl Record {
         self.segments.clear();
         self.hits.clear();
         self.written.clear();
+        self.truncations.clear();
+        (self.upheaval, self.has_stray_move) = Default::default();
+        self.moves.clear();
+        self.shown.clear();
         self.touches.clear();
         self.routes.clear();
         (self.configured_here, self.configured_elsewhere) = (false, false);
@@ -62,6 +80,9 @@ pub(crate) struct SegmentRecord {
     /// In [`Record::written`].
     pub written: Span<Value>,
     pub launcher: Option<Value>,
+    pub folders: Folders,
+    /// It empties this file, which its own command has yet to read.
+    pub reread: Option<Value>,
 }
 
 impl SegmentRecord {

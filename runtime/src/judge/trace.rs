@@ -1,7 +1,7 @@
 //! What a session needs beyond a decision: where files really are, and which tool a command is for.
 
 use super::{
-    files::{FileCheck, NamedFile},
+    files::{FileCheck, NamedFile, Naming},
     hearing::Hearing,
     matcher::{Allowed, Start},
     record::{Route, Touch},
@@ -16,8 +16,10 @@ use crate::{
 
 impl FileCheck<'_> {
     /// Notes `file`, with the folder that it is named from and its real path, if those are known.
-    pub fn touch(&mut self, file: NamedFile, known: Option<(Folder, &AbsolutePath)>) {
-        if self.context.traces.is_none_or(|least| file.access < least) {
+    pub fn touch(&mut self, file: NamedFile<'_>, known: Option<(Folder, &AbsolutePath)>) {
+        if self.context.traces.is_none_or(|least| file.access < least)
+            || file.named_by == Naming::Edited
+        {
             return;
         }
         let named = self.sheet.bytes(file.value.text);

@@ -7,7 +7,7 @@ use memchr::memmem;
 const MAX_URL_LEN: usize = 1024;
 const MAX_KEY_LEN: usize = 16 << 10;
 
-fn is_base64(byte: u8) -> bool {
+pub(super) fn is_base64(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"+/=".contains(&byte)
 }
 
@@ -93,7 +93,7 @@ pub(super) fn random_runs(text: &[u8], mut found: impl FnMut(Range<usize>)) {
 }
 
 /// Names and paths change between capitals, small letters and digits far less often.
-fn is_jumbled(run: &[u8]) -> bool {
+pub(super) fn is_jumbled(run: &[u8]) -> bool {
     let class = |byte: u8| (byte.is_ascii_uppercase(), byte.is_ascii_digit());
     let changes = run.windows(2).filter(|pair| class(pair[0]) != class(pair[1])).count();
     changes * 5 >= run.len() * 2

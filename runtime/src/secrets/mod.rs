@@ -4,70 +4,49 @@
 //! a command by its parsed words. [`Known`] adds the values that protected files really hold. Text is
 //! always masked whole, before it is cut or escaped, since half a secret is not recognised.
 
+#[cfg(feature = "session")]
 mod command;
+mod content;
 mod formats;
+#[cfg(feature = "session")]
 mod known;
+#[cfg(feature = "session")]
 mod masking;
 mod quoted;
+#[cfg(feature = "session")]
+mod standard;
 mod text;
 
-use std::{borrow::Cow, path::Path, sync::LazyLock};
-
+#[cfg(feature = "session")]
 pub(crate) use command::Masked;
+#[cfg(feature = "session")]
 pub use known::Known;
+#[cfg(feature = "session")]
 pub(crate) use known::protected_below;
+#[cfg(feature = "session")]
 pub use masking::MASK;
 
 use crate::{
-    Access, Context, Policy, Profile, Stack,
+    Policy,
     tables::{Id, Root, State, Tables},
 };
-
-/// For a stack that predates the prelude's knowledge of secrets, or protects no files of its own.
-static STANDARD: LazyLock<Stack> = LazyLock::new(|| Stack::new(Policy::builtin(Profile::Standard)));
 
 /// What a stack of policies knows of secrets.
 #[derive(Clone, Copy, Debug)]
 pub struct Detector<'p> {
-    stack: &'p Stack,
-}
-
-impl Default for Detector<'_> {
-    /// With the built-in knowledge alone.
-    fn default() -> Self {
-        Self::new(&STANDARD)
-    }
+    own: &'p [Policy],
+    /// Stands in for layers that predate the prelude's knowledge of secrets.
+    further: &'p [Policy],
 }
 
 impl<'p> Detector<'p> {
-    /// With what the preludes of `stack` declare.
-    pub fn new(stack: &'p Stack) -> Self {
-        Self { stack }
-    }
-
-    /// `text` with [`MASK`] in place of whatever looks like a secret.
-    pub fn mask(self, text: &str) -> Cow<'_, str> {
-        let found = self.find(text.as_bytes(), text::Syntax::Plain);
-        masking::mask(text, found.into_iter().map(|found| found.range).collect())
-    }
-
-    /// Tells whether reading a file is restricted, by the stack or by the standard packs.
-    pub fn protection(self) -> impl Fn(&Path, &Context) -> bool {
-        let mut rules = self.stack.layers().iter().flat_map(Policy::rules);
-        let has_standard_rules = rules.any(|rule| rule.file() == "std/secrets");
-        move |file, context| {
-            let restricts = |stack: &Stack| {
-                stack.decide_file(file, Access::Read, context).decision().restricts()
-            };
-            restricts(self.stack) || !has_standard_rules && restricts(&STANDARD)
-        }
+    /// With nothing but what `layers` declare.
+    pub(crate) fn of(layers: &'p [Policy]) -> Self {
+        Self { own: layers, further: &[] }
     }
 
     fn tables(self) -> impl Iterator<Item = &'p Tables> {
-        let own = self.stack.layers();
-        let has_knowledge = own.iter().any(|layer| layer.tables.root.secret_names.is_some());
-        let standard = if has_knowledge { &[] } else { STANDARD.layers() };
-        own.iter().chain(standard).map(|layer| &layer.tables)
+        self.own.iter().chain(self.further).map(|layer| &layer.tables)
     }
 
     fn lists(self, set: fn(&Root) -> Id<State>, word: &[u8]) -> bool {

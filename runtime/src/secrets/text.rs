@@ -40,6 +40,16 @@ fn skip_blanks(text: &[u8], at: usize) -> usize {
     skip(text, at, |byte| matches!(byte, b' ' | b'\t'))
 }
 
+/// The first word from `at` on; an empty one at the end if there is none.
+#[inline]
+pub(super) fn next_word(text: &[u8], at: usize) -> Range<usize> {
+    let start = skip(text, at, |byte| !is_in_word(byte));
+    // In JSON or a format string, a line starts after `\n`.
+    let is_escape =
+        text[..start].ends_with(b"\\") && matches!(text.get(start), Some(b'n' | b'r' | b't'));
+    start + usize::from(is_escape)..skip(text, start, is_in_word)
+}
+
 /// `--api-key` and `apiKey` as `API_KEY`.
 pub(super) fn as_variable(name: &[u8]) -> Vec<u8> {
     let (mut usual, mut previous) = (Vec::with_capacity(name.len() + 4), 0u8);
@@ -60,13 +70,7 @@ impl Detector<'_> {
         });
         let (mut at, mut previous, mut buffers) = (0, 0..0, None);
         while at < text.len() {
-            let start = skip(text, at, |byte| !is_in_word(byte));
-            let mut word = start..skip(text, start, is_in_word);
-            // In JSON or a format string, a line starts after `\n`.
-            if text[..start].ends_with(b"\\") && matches!(text.get(start), Some(b'n' | b'r' | b't'))
-            {
-                word.start += 1;
-            }
+            let word = next_word(text, at);
             found.extend(self.token_in(text, word.clone()).map(certain));
             if syntax == Syntax::Plain && text.get(word.end) == Some(&b' ') {
                 let add = |range| found.push(certain(range));
@@ -81,14 +85,14 @@ impl Detector<'_> {
     }
 
     /// A token may follow a diff's `+`, or the last of a few dashes or dots.
-    fn token_in(self, text: &[u8], word: Range<usize>) -> Option<Range<usize>> {
+    pub(super) fn token_in(self, text: &[u8], word: Range<usize>) -> Option<Range<usize>> {
         let starts = word.start..word.end.saturating_sub(MIN_TOKEN_LEN - 1);
         let starts = starts.filter(|&at| at == word.start || b"-+.".contains(&text[at - 1]));
         let mut tokens = starts.take(4).map(|start| start..word.end);
         tokens.find(|token| self.lists(|root| root.tokens, &text[token.clone()]))
     }
 
-    fn value_after(
+    pub(super) fn value_after(
         self,
         text: &[u8],
         previous: Range<usize>,

@@ -4,10 +4,10 @@ use super::{
     Action, Approval, ApprovalKind, Error, EventKind, Reply, Request, RequestId, Scope, Session,
     Status, Stop,
     checks::{Examined, Refusal, unaskable},
-    digest::Digest,
     facts::{Facts, Look},
     state::{Denial, Original, Pending},
 };
+use crate::disk::Digest;
 use crate::gate::Concealed;
 
 impl Session {

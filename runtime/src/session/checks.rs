@@ -81,6 +81,9 @@ impl Session {
             if layers.read_before_edit {
                 self.read_before_edit(&mut facts)?;
             }
+            if let Some(advice) = facts.repair.take() {
+                return Err(Refusal::Repair(advice, None));
+            }
             if let Some(action) = facts.route.as_ref().filter(|_| layers.tool_routing) {
                 let reason = format!("use the {} tool for this, not the shell.", action.tool());
                 let retry = match action {
@@ -109,7 +112,9 @@ impl Session {
             facts.human_only = true;
         }
         // A command such as `rm` is put to the user as it is, and no reading would change it.
-        let is_shown = facts.kind != ApprovalKind::Edit && facts.decision.restricts();
+        let is_shown = facts.kind != ApprovalKind::Edit
+            && facts.decision.restricts()
+            && facts.repair.is_none();
         self.require_reads(facts.targets.iter().filter(|target| !target.is_secret && !is_shown))
     }
 

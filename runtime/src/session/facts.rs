@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Action, ApprovalKind, Command, Grant, Request, Session, digest::Digest};
+use super::{Action, ApprovalKind, Command, Grant, Request, Session};
+use crate::disk::Digest;
 use crate::{
     Access, Context, Decision, Effect, SegmentKind, Tool, Verdict,
-    gate::{Concealed, MAX_FILES, Part, Ruling},
+    gate::{Aftermath, Concealed, MAX_FILES, Part, Ruling},
     judge::Touch,
     network, path,
 };
@@ -66,6 +67,9 @@ pub(super) struct Facts {
     pub is_masked: bool,
     /// On a second look: what a rule would have to allow, if one can.
     pub grant: Option<Grant>,
+    /// What the agent can do to spare everyone the policy's prompt.
+    pub repair: Option<String>,
+    pub aftermath: Aftermath,
 }
 
 impl Facts {
@@ -85,6 +89,8 @@ impl Facts {
             route: None,
             is_masked: false,
             grant: None,
+            repair: None,
+            aftermath: Aftermath::default(),
         }
     }
 
@@ -144,7 +150,7 @@ impl Session {
             (_, [Part::Read(verdict)]) => {
                 Facts { shows: real_path(verdict), ..of_files(ApprovalKind::Read, false) }
             }
-            (_, [Part::List(_)]) => of_files(ApprovalKind::Read, false),
+            (_, [Part::List(_)] | [Part::Search(_), _]) => of_files(ApprovalKind::Read, false),
             (Action::Network { .. }, _) => ruled(ApprovalKind::Network, false),
             (Action::Skill { .. }, _) => ruled(ApprovalKind::SkillApproval, true),
             (Action::RequestPermissions { .. }, _) => ruled(ApprovalKind::RequestPermissions, true),
@@ -162,6 +168,8 @@ impl Session {
             facts.reason = concealed.reason(ruling);
         }
         facts.is_masked = concealed.is_masked();
+        facts.aftermath = ruling.aftermath(&context);
+        facts.repair = ruling.repair().filter(|_| self.config.layers.policy);
         if look == Look::Again {
             facts.grant = grant(&request.action, ruling);
         }
@@ -189,7 +197,7 @@ impl Session {
                 .path
                 .iter()
                 .chain(&touch.entry)
-                .all(|path| self.gate.context.real_anchors().in_workspace(path));
+                .all(|path| self.gate.context.real_anchors().is_at_hand(path));
         let path = touch.path.as_deref().filter(|_| touch.is_literal).map(path::to_native);
         let content =
             path.as_deref().and_then(|path| Digest::of_file(self.gate.context.disk(), path));

@@ -24,7 +24,6 @@ mod apply;
 mod approval;
 mod checks;
 mod config;
-mod digest;
 mod error;
 mod facts;
 mod instructions;
@@ -75,7 +74,7 @@ pub struct Session {
     unsaved: Option<(RequestId, Request)>,
     learned: transcribe::Learned,
     /// What each state file held when this session last read or wrote it.
-    seen: HashMap<PathBuf, digest::Digest>,
+    seen: HashMap<PathBuf, crate::disk::Digest>,
 }
 
 impl From<RelativePath> for Error {
@@ -105,7 +104,7 @@ impl Session {
         let mut state = State::default();
         state.workspace = facts::key(&crate::path::to_native(&roots.workspace));
         let mut session = Self {
-            gate: Gate::new(policy, context),
+            gate: Gate::new(policy, context.with_ledger(state.notes.clone())),
             guardian: guardian.map_err(|error| Error::Config(error.to_string()))?,
             config,
             state,

@@ -5,10 +5,10 @@ use super::{
     ToolResult,
     apply::{self, Outcome},
     checks::{Examined, Refusal},
-    digest::Digest,
     facts::{Facts, Look, key},
     state::{Pending, Running},
 };
+use crate::disk::Digest;
 use crate::{
     disk::Disk,
     guardian::{Cancel, Role, WITHHELD, cut_in_the_middle},
@@ -145,6 +145,7 @@ impl Session {
         let output =
             &*self.transcribe(Role::ToolResult, if running.is_secret { WITHHELD } else { output });
         let state = &mut self.state;
+        state.notes.add(running.aftermath.notes(ok, &self.gate.context));
         for (path, expected) in running.shows.into_iter().filter(|_| ok) {
             let content = Digest::of_file(self.gate.context.disk(), path.as_ref());
             if let Some(content) =
@@ -203,5 +204,6 @@ fn running(
         is_edit: facts.is_edit,
         is_test: facts.is_test,
         is_secret: facts.is_secret,
+        aftermath: facts.aftermath.clone(),
     }
 }

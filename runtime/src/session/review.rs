@@ -2,10 +2,10 @@
 
 use super::{
     Approval, Error, EventKind, Mode, Reply, Request, RequestId, Session, Status, Stop,
-    digest::Digest,
     facts::Facts,
     state::{Denial, Pending},
 };
+use crate::disk::Digest;
 use crate::{
     Context,
     explain::quoted,

@@ -2,12 +2,19 @@
 //!
 //! These types are the saved format: `STATE_FORMAT` must change with them.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::{
+    collections::{BTreeMap, BTreeSet, VecDeque},
+    sync::Arc,
+};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Approval, Request, RequestId, ToolResult, digest::Digest, timeline::Events};
-use crate::guardian::{Breakers, Transcript};
+use super::{Approval, Request, RequestId, ToolResult, timeline::Events};
+use crate::{
+    disk::Digest,
+    gate::{Aftermath, Notes},
+    guardian::{Breakers, Transcript},
+};
 
 const MAX_READS: usize = 1024;
 const MAX_RUNNING: usize = 256;
@@ -42,6 +49,9 @@ pub(super) struct State {
     pub transcript: Transcript,
     pub breakers: Breakers,
     pub denials: VecDeque<Denial>,
+    /// What the agent has seen and made. The session's context shares it.
+    #[serde(default)]
+    pub notes: Arc<Notes>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -79,6 +89,8 @@ pub(super) struct Running {
     pub is_edit: bool,
     pub is_test: bool,
     pub is_secret: bool,
+    #[serde(default, skip_serializing_if = "Aftermath::is_empty")]
+    pub aftermath: Aftermath,
 }
 
 /// A request that Guardian denied.

@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Error, Session,
-    digest::Digest,
     state::{STATE_FORMAT, State},
 };
+use crate::disk::Digest;
 use crate::files::{Readers, lock_beside, write_atomically};
 
 /// More than any state can hold.
@@ -110,6 +110,7 @@ impl Session {
         if state.workspace != self.state.workspace {
             return Err(unusable(format!("it belongs to the workspace {}", state.workspace)));
         }
+        self.gate.context = self.gate.context.clone().with_ledger(state.notes.clone());
         self.state = state;
         self.note_seen(path, bytes)
     }

@@ -36,6 +36,8 @@ pub(crate) struct Site {
     pub input: Stdin,
     /// Standard output or error may be a file opened for reading.
     pub outputs_moved: bool,
+    /// Standard output goes to the host.
+    pub is_output_shown: bool,
 }
 
 impl Site {
@@ -48,6 +50,7 @@ impl Site {
             is_vouched: false,
             input: Stdin::Host,
             outputs_moved: false,
+            is_output_shown: true,
         }
     }
 }
@@ -69,6 +72,14 @@ pub(crate) struct Judged {
     pub vouched: usize,
     /// It names no file, and so may consume its standard input.
     pub reads_input: bool,
+}
+
+/// What a command prints.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Printed {
+    Word(Value),
+    /// Some of the lines of its input.
+    Input,
 }
 
 /// How many steps have been judged so far.
@@ -120,16 +131,31 @@ pub(crate) trait Judge {
 
     fn unreadable(&mut self, sheet: &mut Sheet, flaw: Flaw, site: &Site);
 
-    /// Whether all that the command prints is the names of files.
-    fn prints_names(&mut self, sheet: &Sheet, words: Span<Value>) -> bool;
+    /// What a command that has been judged prints, if that is known.
+    fn printed(&mut self, sheet: &mut Sheet, words: Span<Value>, site: &Site) -> Option<Printed>;
+
+    /// A word like `word` that stands for the files which the command finds, and hands to another.
+    fn found_by(
+        &mut self,
+        sheet: &mut Sheet,
+        words: Span<Value>,
+        word: Value,
+        site: &Site,
+    ) -> Value;
+
+    /// Whether changing to any of `folders` is sure to succeed.
+    fn can_enter(&mut self, sheet: &mut Sheet, folders: Folders, site: &Site) -> bool;
+
+    /// One command of a pipeline has ended. These are where the two began.
+    fn end_stage(&mut self, sheet: &mut Sheet, pipeline: Mark, stage: Mark);
 
     /// Whether any rule is about a program of this name.
     fn knows_program(&self, name: &[u8]) -> bool;
 
     fn mark(&self) -> Mark;
 
-    /// The words of the step since `mark`, if there has been exactly one.
-    fn only_step_since(&self, mark: Mark) -> Option<Span<Value>>;
+    /// The words of the one command since `mark`, if there has been nothing else but files opened.
+    fn only_command_since(&self, mark: Mark) -> Option<Span<Value>>;
 
     fn forget_since(&mut self, mark: Mark);
 

@@ -18,7 +18,7 @@ const FUEL_PER_BYTE: usize = 48;
 const BASE_FUEL: usize = 1 << 20;
 
 /// Follows the script in the text, so that gaps and a few words need no copying.
-const CONSTANTS: &[u8] = b"\0\xff/dev/fd/\xffcd.{}!";
+const CONSTANTS: &[u8] = b"\0\xff/dev/fd/\xffcd.{}!-e";
 
 /// Where `word` first is in [`CONSTANTS`].
 const fn constant(word: &[u8]) -> (usize, usize) {
@@ -185,6 +185,15 @@ impl Sheet {
         self.constant(const { constant(b"!") }, Shape::NONE)
     }
 
+    /// A name for the option `-e`, and one for the folders that `pushd` has left. No variable can have them.
+    pub fn exit_on_error(&self) -> Span {
+        self.constant(const { constant(b"-e") }, Shape::NONE).text
+    }
+
+    pub fn folder_stack(&self) -> Span {
+        self.constant(const { constant(b"cd.") }, Shape::NONE).text
+    }
+
     pub fn home(&mut self, home: Option<&[u8]>) -> Value {
         match home {
             Some(home) => Value::literal(self.append(path::shown(home))),
@@ -238,6 +247,15 @@ impl Sheet {
             source: values.first().map_or(0, |value| value.source),
             shape,
         }
+    }
+
+    /// The path of `file` once it is put into `folder`.
+    pub fn inside(&mut self, folder: Value, file: Value) -> Value {
+        let text = self.bytes(file.text);
+        let trimmed =
+            file.text.take(text.iter().rposition(|&byte| byte != b'/').map_or(0, |at| at + 1));
+        let name = trimmed.skip(trimmed.len() - path::basename(self.bytes(trimmed)).len());
+        self.concatenate(&[folder, Value { text: name, ..file }], b"/")
     }
 
     /// The name in a `NAME=value` or `NAME+=value` word, and its value if that is all of it.

@@ -9,15 +9,18 @@
 mod automaton;
 mod dict;
 mod filter;
+mod habits;
 mod key;
 mod options;
 mod pattern;
 mod records;
+mod upgrade;
 mod wire;
 
 pub use automaton::Automaton;
 pub use dict::{Dict, Entry, MAX_DICT_LEN, Slot};
 pub use filter::OptionFilter;
+pub use habits::{Filter, Habits, Manner, Output};
 pub use key::Key;
 pub use options::*;
 pub use pattern::FILED_PREFIX_LEN;
@@ -25,7 +28,7 @@ pub use records::*;
 
 pub use wire::{Id, List, Record, Text, Wire};
 
-use std::borrow::Cow;
+use std::{borrow::Cow, ops::Range};
 
 use crate::{Header, LoadError};
 
@@ -65,6 +68,7 @@ tables! {
     20 "program name" Entry<Program>,
     21 "string" Text,
     22 "text" u8,
+    23 "habit" Habits,
 }
 
 /// How many records each table holds.
@@ -82,19 +86,24 @@ fn empty_record(size: usize) -> &'static [u8] {
 
 const ENCODING: bincode::config::Configuration = bincode::config::standard();
 
-/// The size of [`Root`] in format 1. Format 2 added fields at its end, and new tags and bits.
-const FORMAT_1_ROOT_SIZE: usize = 76;
-
-/// A root table of format 1, with every field that came later empty.
-fn upgraded_root(table: &[u8]) -> Vec<u8> {
-    let padding = [0; Root::SIZE - FORMAT_1_ROOT_SIZE];
-    table.chunks(FORMAT_1_ROOT_SIZE).take(3).flat_map(|root| [root, &padding].concat()).collect()
+/// Where each of the first `count` tables lies in the artifact `bytes`.
+fn directory(bytes: &[u8], count: usize) -> Option<[Range<usize>; TABLE_COUNT]> {
+    let (mut places, mut end) = ([const { 0..0 }; TABLE_COUNT], Header::LEN);
+    for place in &mut places[..count] {
+        let (table, used): (&[u8], usize) =
+            bincode::borrow_decode_from_slice(bytes.get(end..)?, ENCODING).ok()?;
+        end += used;
+        *place = end - table.len()..end;
+    }
+    (end == bytes.len()).then_some(places)
 }
 
 /// Validated tables, over the bytes of the artifact that holds them.
 #[derive(Clone)]
 pub struct Tables {
+    /// The artifact, and then any tables that were upgraded from it.
     bytes: Cow<'static, [u8]>,
+    artifact_len: usize,
     starts: [u32; TABLE_COUNT],
     counts: Counts,
     pub root: Root,
@@ -102,17 +111,16 @@ pub struct Tables {
 
 impl Tables {
     /// Checks every record of the payload that follows `header`.
-    pub(crate) fn load(bytes: Cow<'static, [u8]>, header: &Header) -> Result<Self, LoadError> {
-        let payload = bytes.get(Header::LEN..).unwrap_or_default();
-        let (mut slices, used): ([&[u8]; TABLE_COUNT], usize) =
-            bincode::borrow_decode_from_slice(payload, ENCODING)
-                .map_err(|_| LoadError::Malformed("directory"))?;
-        if used != payload.len() || u32::try_from(bytes.len()).is_err() {
-            return Err(LoadError::Malformed("directory"));
+    pub(crate) fn load(mut bytes: Cow<'static, [u8]>, header: &Header) -> Result<Self, LoadError> {
+        let (is_old, artifact_len) = (header.format == 1, bytes.len());
+        let count = if is_old { upgrade::FORMAT_1_TABLES } else { TABLE_COUNT };
+        let mut places = directory(&bytes, count).ok_or(LoadError::Malformed("directory"))?;
+        if is_old {
+            upgrade::upgrade(bytes.to_mut(), &mut places)?;
         }
-        let starts = slices.map(|table| (table.as_ptr().addr() - bytes.as_ptr().addr()) as u32);
-        let upgraded = (header.format == 1).then(|| upgraded_root(slices[Root::TABLE]));
-        slices[Root::TABLE] = upgraded.as_deref().unwrap_or(slices[Root::TABLE]);
+        u32::try_from(bytes.len()).map_err(|_| LoadError::Malformed("directory"))?;
+        let starts = places.each_ref().map(|place| place.start as u32);
+        let slices = places.map(|place| &bytes[place]);
         let mut counts = [0; TABLE_COUNT];
         for ((count, table), (name, size, _)) in counts.iter_mut().zip(slices).zip(LAYOUT) {
             let starts_empty = table.get(..size).is_some_and(|first| first.iter().all(|&b| b == 0));
@@ -130,14 +138,14 @@ impl Tables {
             return Err(LoadError::Malformed("root"));
         }
         let root = Root::read(&slices[Root::TABLE][Root::SIZE..]);
-        let tables = Self { bytes, starts, counts, root };
+        let tables = Self { bytes, artifact_len, starts, counts, root };
         tables.check_automata()?;
         Ok(tables)
     }
 
     /// The whole artifact.
     pub fn bytes(&self) -> &[u8] {
-        &self.bytes
+        &self.bytes[..self.artifact_len]
     }
 
     #[inline(always)]

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{
-    Counts, List, Text, Wire,
+    Counts, Filter, List, Manner, Text, Wire,
     wire::{record, stored_bits, stored_tags},
 };
 use crate::{bits::bits, decision::named};
@@ -129,6 +129,16 @@ named! {
         ListTree = "list-tree",
         /// Text that is a password or a token.
         Secret = "secret",
+        /// A file whose old content is overwritten. As the last operand, it may be a folder to put the
+        /// others in.
+        Replace = "replace",
+        /// The same, and before any input is read.
+        Truncate = "truncate",
+        Delete = "delete",
+        /// A file that is changed in place, or a folder of such.
+        Edit = "edit",
+        /// A revision whose files take the place of those in the repository.
+        Branch = "branch",
     }
 }
 
@@ -146,7 +156,12 @@ impl Role {
     }
 
     pub fn is_written(self) -> bool {
-        matches!(self, Self::Write | Self::WriteTree | Self::Move)
+        matches!(self, Self::Write | Self::WriteTree | Self::Move) || self >= Self::Replace
+    }
+
+    /// Whether a folder stands for what is inside it.
+    pub fn is_tree(self) -> bool {
+        matches!(self, Self::ReadTree | Self::WriteTree | Self::ListTree | Self::Move | Self::Edit)
     }
 
     pub fn is_file(self) -> bool {
@@ -171,6 +186,8 @@ record! {
         /// `Undeclared` for an option that takes no value.
         value: Role,
         traits: OptionTraits,
+        manner: Manner,
+        filter: Filter,
     }
 }
 
@@ -182,6 +199,7 @@ impl OptionSpec {
     /// Whether it launches code, changes folder or writes a file.
     pub fn acts(&self) -> bool {
         self.value.acts()
+            || self.manner.has(Manner::UNSAVES)
             || self.traits.has(
                 OptionTraits::IN_PLACE
                     | OptionTraits::UNREADABLE

@@ -5,13 +5,19 @@ use std::collections::{HashSet, VecDeque};
 use super::{
     Automaton, Branches, Id, Key, OptionFilter, Pattern, PatternEdge, PatternKind, State, Tables,
 };
-use crate::{LoadError, word::Word};
+use crate::{
+    LoadError,
+    word::{Shape, Word},
+};
 
 /// Pattern edges are sorted by this many bytes of their prefix.
 pub const FILED_PREFIX_LEN: usize = 31;
 
 /// Up to this many pattern edges are quicker to try than to search.
 const FEW_PATTERNS: u32 = 24;
+
+/// A pattern that tells more kinds of number apart may match any of them, or not.
+const MAX_NUMBER_STATES: usize = 16;
 
 impl Tables {
     pub(super) fn check_automata(&self) -> Result<(), LoadError> {
@@ -92,8 +98,34 @@ impl Tables {
                 word.prefix().starts_with(self.text(pattern.prefix))
                     && word.suffix().ends_with(self.text(pattern.suffix))
             }
-            PatternKind::Automaton => false,
+            PatternKind::Automaton => self.by_number(id, word).is_some_and(|(_, for_all)| for_all),
         }
+    }
+
+    /// For a word whose one gap is a printed number: whether the automaton matches it for some number, and
+    /// whether for all.
+    fn by_number(&self, id: Id<Pattern>, word: Word<'_>) -> Option<(bool, bool)> {
+        (word.shape.has(Shape::PRINTED) && !word.shape.has(Shape::ANY | Shape::GLOB))
+            .then_some(())?;
+        let (prefix, suffix) = (word.prefix(), word.suffix());
+        (prefix.len() + 1 + suffix.len() == word.bytes.len()).then_some(())?;
+        let Some((dfa, start)) = self.advance(id, prefix) else { return Some((false, false)) };
+        let ends = |state| dfa.advance(state, suffix).is_some_and(|end| dfa.accepts(end));
+        // Without its number, a word of nothing else is none.
+        let (mut for_some, mut for_all) = (ends(start), ends(start) || word.bytes.len() == 1);
+        let (mut reached, mut next) = (vec![start], 0);
+        while let Some(&state) = reached.get(next) {
+            next += 1;
+            (next <= MAX_NUMBER_STATES).then_some(())?;
+            for &digit in &b"0123456789abcdef"[..if word.shape.has(Shape::HASH) { 16 } else { 10 }]
+            {
+                let after = dfa.advance(state, &[digit]);
+                let is_match = after.is_some_and(ends);
+                (for_some, for_all) = (for_some || is_match, for_all && is_match);
+                reached.extend(after.filter(|after| !reached.contains(after)));
+            }
+        }
+        Some((for_some, for_all))
     }
 
     /// Whether `word`, which matches, may be an option whose dash only a wildcard takes. An allow
@@ -124,7 +156,10 @@ impl Tables {
             && match pattern.kind {
                 PatternKind::Operand => !word.prefix().starts_with(b"-"),
                 PatternKind::Affixes => true,
-                PatternKind::Automaton => self.advance(id, word.prefix()).is_some(),
+                PatternKind::Automaton => match self.by_number(id, word) {
+                    Some((for_some, _)) => for_some,
+                    None => self.advance(id, word.prefix()).is_some(),
+                },
             }
     }
 

@@ -1,10 +1,11 @@
 //! The records that describe rules and programs. Changing one changes the artifact format.
 
 use super::{
-    Counts, Dict, Id, List, OptionFilter, OptionSpec, Role, Runs, Style, SyntaxTraits, Text, Wire,
+    Counts, Dict, Habits, Id, List, OptionFilter, OptionSpec, Role, Runs, Style, SyntaxTraits,
+    Text, Wire,
     wire::{record, stored_bits, stored_tags},
 };
-use crate::{Decision, Effect, Protocol, bits::bits, decision::named};
+use crate::{Decision, Effect, FileState, Protocol, bits::bits, decision::named};
 use std::fmt;
 
 record! {
@@ -41,6 +42,15 @@ record! {
         tokens: Id<State>,
         secret_phrases: Id<State>,
         placeholders: Id<State>,
+        /// The rules that are only about replacing, or only about deleting. Those in `writes` hold too.
+        replaces: Id<PathRoots>,
+        deletes: Id<PathRoots>,
+        /// The names of build and cache folders.
+        disposable: Id<State>,
+        /// Its rules are written for a runtime that looks inside folders. Those of format 1 are not.
+        looks_inside: bool,
+        /// Some rule tells a missing file from one that the script has made.
+        made_matters: bool,
     }
 }
 
@@ -75,6 +85,7 @@ record! {
         /// How many operands come before the launched command.
         own_operands: u8,
         traits: SyntaxTraits,
+        habits: Id<Habits>,
     }
 }
 
@@ -86,6 +97,7 @@ record! {
         workspace: Id<State>,
         /// Restrictions by their last component, for a path whose folder is unknown.
         names: Id<State>,
+        scratch: Id<State>,
     }
 }
 
@@ -176,6 +188,27 @@ record! {
         effect: Effect,
         protocol: Protocol,
         traits: RuleTraits,
+        /// A path rule with any of these holds only for a file in one of them.
+        states: FileStates,
+    }
+}
+
+bits! {
+    /// A set of [`FileState`]s.
+    FileStates {
+        MISSING = 0,
+        DISPOSABLE = 1,
+        OWN = 2,
+        SAVED = 3,
+        SEEN = 4,
+        UNSAVED = 5,
+        SECRET = 6,
+    }
+}
+
+impl From<FileState> for FileStates {
+    fn from(state: FileState) -> Self {
+        Self::from_bits_retain(1 << state as u32)
     }
 }
 
@@ -256,4 +289,4 @@ record! {
 }
 
 stored_tags!(Decision, Effect, PatternKind, Protocol);
-stored_bits!(ItemTraits, RuleTraits);
+stored_bits!(FileStates, ItemTraits, RuleTraits);

@@ -43,7 +43,7 @@ fn actions() -> Vec<(Action, Class)> {
         ),
         (
             Action::ApplyPatch {
-                patch: "*** Begin Patch\n*** Delete File: b\n*** End Patch".into(),
+                patch: "*** Begin Patch\n*** Update File: b\n@@\n+u\n*** End Patch".into(),
             },
             Class::Edit("b"),
         ),

@@ -34,7 +34,7 @@ class Policy:
     def decide_file(
         self,
         path: _Path,
-        access: Literal["list", "read", "write"],
+        access: Literal["list", "read", "write", "replace", "delete"],
         *,
         workspace: _Path | None = None,
         cwd: _Path | None = None,
@@ -53,6 +53,8 @@ class Verdict:
     def effect(self) -> Effect: ...
     @property
     def human_only(self) -> bool: ...
+    @property
+    def repair(self) -> str | None: ...
     def __bool__(self) -> bool: ...
 
 @final

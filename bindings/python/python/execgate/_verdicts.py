@@ -47,6 +47,7 @@ class Details:
     effect: Effect
     reason: str
     segments: tuple[Segment, ...]
+    repair: str | None = None
 
 
 @dataclass(frozen=True)

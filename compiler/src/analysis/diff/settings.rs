@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use execgate_runtime::{
     Decision, Protocol,
-    build::tables::{Host, Id, PathRoots, Root, RuleRecord, RuleTraits, State, Syntax, Tables},
+    build::tables::{
+        Habits, Host, Id, PathRoots, Root, RuleRecord, RuleTraits, State, Syntax, Tables,
+    },
 };
 
 use super::{
@@ -20,13 +22,24 @@ const MAX_VISITS: usize = 1_000_000;
 type Glob = (&'static str, Vec<Option<Label>>);
 
 /// One glob of a path rule, with the rule's strictness and exceptions.
-type PathMeaning = (Glob, (Decision, bool), BTreeSet<Glob>);
+type PathMeaning = (Glob, (Decision, bool), BTreeSet<Glob>, States);
+
+/// The bits of the states that a path rule holds for.
+type States = u32;
 
 impl Comparer<'_> {
     pub(super) fn settings(&mut self) {
         self.paths("<", |root| root.reads);
         self.paths(">", |root| root.writes);
         self.paths("ls", |root| root.lists);
+        self.paths(">|", |root| root.replaces);
+        self.paths("rm", |root| root.deletes);
+        self.sets(
+            "disposable folder",
+            false,
+            |tables| set(tables, tables.root.disposable),
+            |_| Vec::new(),
+        );
         self.network();
         self.variables();
         self.program_paths();
@@ -49,20 +62,21 @@ impl Comparer<'_> {
             return;
         };
         for (own, other, is_new) in [(&old, &new, false), (&new, &old, true)] {
-            for (glob, strictness, exceptions) in own.difference(other) {
+            for (glob, strictness, exceptions, states) in own.difference(other) {
                 let restricts = strictness.0.restricts();
                 let same_glob = || other.iter().filter(|(other, ..)| other == glob);
-                if same_glob().any(|(_, other, fewer)| {
+                if same_glob().any(|(_, other, fewer, more)| {
                     other.0.restricts() == restricts
                         && other >= strictness
                         && fewer.is_subset(exceptions)
+                        && states & more == *states
                 }) {
                     continue;
                 }
                 let globs = [glob]
                     .into_iter()
                     .chain(exceptions)
-                    .chain(same_glob().flat_map(|(.., exceptions)| exceptions));
+                    .chain(same_glob().flat_map(|(_, _, exceptions, _)| exceptions));
                 let scripts: Vec<_> = globs
                     .flat_map(samples)
                     .map(|path| format!("{operator} {}", script(&[path])))
@@ -288,13 +302,17 @@ fn path_meanings(tables: &Tables, roots: PathRoots) -> Option<BTreeSet<PathMeani
         (roots.root, ("", vec![])),
         (roots.home, ("~", vec![])),
         (roots.workspace, (".", vec![])),
+        (roots.scratch, ("/tmp", vec![])),
     ];
     for _ in 0..MAX_VISITS {
         let Some((state, glob)) = pending.pop() else {
             let meanings = rules.into_iter().flat_map(|(rule, [globs, exceptions])| {
+                let (rule, states) =
+                    (Id::new(rule), tables.get(Id::<RuleRecord>::new(rule)).states);
+                let states = if states.is_empty() { States::MAX } else { states.bits() };
                 globs
                     .into_iter()
-                    .map(move |glob| (glob, strictness(tables, Id::new(rule)), exceptions.clone()))
+                    .map(move |glob| (glob, strictness(tables, rule), exceptions.clone(), states))
             });
             return Some(meanings.collect());
         };
@@ -330,6 +348,22 @@ fn samples((anchor, components): &Glob) -> Vec<String> {
         .collect()
 }
 
+fn describe_habits(tables: &Tables, habits: Habits) -> String {
+    let Habits {
+        file_names, skipped_names, discarding, harmful_settings, harmless_settings, ..
+    } = habits;
+    let sets = [file_names, skipped_names, discarding, harmful_settings, harmless_settings]
+        .map(|it| set(tables, it));
+    let outputs = edges(tables, habits.outputs)
+        .into_iter()
+        .map(|(output, arguments)| (output, set(tables, arguments)));
+    let texts = tables
+        .iter(habits.ignore_files)
+        .chain([habits.options_variable])
+        .map(|text| tables.text(text));
+    format!("{:?}", (habits.manner, sets, Vec::from_iter(outputs), Vec::from_iter(texts)))
+}
+
 /// Everything that a syntax says, as text; `None` if that is too much.
 fn describe(tables: &Tables, id: Id<Syntax>, depth: usize, visits: &mut usize) -> Option<String> {
     *visits += 1;
@@ -342,7 +376,7 @@ fn describe(tables: &Tables, id: Id<Syntax>, depth: usize, visits: &mut usize) -
         (
             name,
             spec.value,
-            spec.traits,
+            (spec.traits, spec.manner, spec.filter),
             tables.iter(spec.names).map(|name| tables.text(name)).collect::<BTreeSet<_>>(),
         )
     });
@@ -357,6 +391,7 @@ fn describe(tables: &Tables, id: Id<Syntax>, depth: usize, visits: &mut usize) -
         syntax.own_operands,
         syntax.traits,
         set(tables, syntax.code_settings),
+        describe_habits(tables, tables.get(syntax.habits)),
     );
     let mut text = format!("{own:?}{:?}", options.collect::<Vec<_>>());
     for level in below {

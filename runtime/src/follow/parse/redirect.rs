@@ -98,8 +98,10 @@ impl Parser<'_> {
             }
         } else if !both && self.eat(b'&') {
             Redirect::DuplicateOutput
+        } else if self.eat(b'>') {
+            Redirect::Append
         } else {
-            let _appends_or_clobbers = self.eat(b'>') || !both && self.eat(b'|');
+            let _clobbers = !both && self.eat(b'|');
             Redirect::Write
         };
         // zsh has `>!file`, and the number pattern `<1-9>`.

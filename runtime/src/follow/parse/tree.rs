@@ -117,6 +117,7 @@ pub(crate) enum Join {
 pub(crate) enum Redirect {
     Read,
     Write,
+    Append,
     ReadWrite,
     /// `<&`
     DuplicateInput,

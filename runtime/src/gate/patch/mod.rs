@@ -6,6 +6,7 @@ mod unified;
 use std::{borrow::Cow, fmt};
 
 use super::Action;
+use crate::Access;
 
 /// The longest patch, and the longest file that can be patched.
 pub(crate) const MAX_TEXT_LEN: usize = 32 << 20;
@@ -100,13 +101,22 @@ fn marked(line: &str) -> Option<(Mark, &str)> {
 }
 
 impl FileEdit<'_> {
+    /// The file, and where it moves to, each with what is done to it.
+    pub fn accesses(&self) -> impl Iterator<Item = (&str, Access)> {
+        let (access, move_to) = match &self.operation {
+            Operation::Write(_) | Operation::Create { .. } => (Access::Replace, None),
+            Operation::Delete(_) => (Access::Delete, None),
+            Operation::Replace { .. } => (Access::Write, None),
+            Operation::Update { move_to, .. } => (Access::Write, move_to.as_deref()),
+        };
+        let move_to =
+            move_to.map(|path| (path, if path == self.path { access } else { Access::Replace }));
+        [(&*self.path, access)].into_iter().chain(move_to)
+    }
+
     /// The file, and where it moves to.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
-        let move_to = match &self.operation {
-            Operation::Update { move_to, .. } => move_to.as_deref(),
-            _ => None,
-        };
-        [&*self.path].into_iter().chain(move_to)
+        self.accesses().map(|(path, _)| path)
     }
 
     /// Whether it works whatever the file holds, and passes none of that on.

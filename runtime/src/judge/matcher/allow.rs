@@ -3,13 +3,16 @@
 use super::{
     HitKind, Matcher, Presence,
     presence::Later,
-    scan::{Kind, Marks},
+    scan::{Kind, Marks, Scan},
 };
 use crate::{
-    Effect, Shortfall, path,
+    Effect, Shortfall,
+    context::Anchors,
+    path::{self, AbsolutePath},
     tables::{
         Accept, Id, OptionTraits, PatternEdge, Role, RuleRecord, RuleTraits, State, SyntaxTraits,
     },
+    word::Word,
 };
 
 /// More ways through the trie than this are not followed, which can only lose an allow.
@@ -45,6 +48,8 @@ pub(crate) struct Allowed {
     pub vouched: usize,
     /// The greatest declared effect.
     pub effect: Option<Effect>,
+    /// Of all the allows.
+    pub traits: RuleTraits,
     /// Some allow holds without passing over a change of folder.
     pub in_place: bool,
     /// The allow that came nearest, why it fell short, and at which word.
@@ -182,6 +187,39 @@ impl Matcher<'_> {
         self.buffers.allow_threads.push(Thread { next: end as u32, ..thread });
     }
 
+    /// For a tool that runs, the argument that is a path in the workspace only by its text.
+    #[inline]
+    fn link_out_of_workspace(&self, effect: Option<Effect>) -> Option<usize> {
+        let context = self.surroundings.context?;
+        if effect != Some(Effect::Run) || !context.follows_symlinks {
+            return None;
+        }
+        let leads_out = |folder: &[u8], word: Word<'_>| {
+            let known = word.prefix();
+            let file = &known[memchr::memchr(b'=', known).map_or(0, |at| at + 1)..];
+            let named = AbsolutePath::default().join(folder).join(file);
+            context.anchors.in_workspace(&named)
+                && context
+                    .resolve(folder, file)
+                    .is_some_and(|real| !context.real_anchors().in_workspace(&real))
+        };
+        let folders = self.surroundings.folders?;
+        (1..self.words.len())
+            .find(|&at| folders.iter().any(|folder| leads_out(folder.of(self.text), self.word(at))))
+    }
+
+    /// Tools run only in the workspace. A program that only writes the files that it names, each of which
+    /// is judged, may work in scratch too.
+    fn may_act_here(&mut self, effect: Effect) -> bool {
+        self.in_workspace()
+            || effect == Effect::Write && self.is_in(Anchors::is_at_hand) && {
+                self.scan_all();
+                let Scan { syntax, level_start, .. } = self.buffers.scan;
+                level_start == 1
+                    && (syntax.operands.is_written() || syntax.last_operand.is_written())
+            }
+    }
+
     #[inline(always)]
     fn weigh(&mut self, accept: Accept, thread: &Thread, allowed: &mut Allowed) {
         let rule = self.tables.get(accept.rule);
@@ -205,8 +243,10 @@ impl Matcher<'_> {
         let effect = rule.traits.has(RuleTraits::EFFECT_DECLARED).then_some(rule.effect);
         let shortfall = if let Some((shortfall, word)) = thread.blocker {
             Some((shortfall, Some(word as usize)))
-        } else if effect > Some(Effect::Read) && !self.in_workspace() {
+        } else if effect > Some(Effect::Read) && !self.may_act_here(rule.effect) {
             Some((Shortfall::OutsideWorkspace, None))
+        } else if let Some(word) = self.link_out_of_workspace(effect) {
+            Some((Shortfall::ThroughLink, Some(word)))
         } else if accept.conditions.is_some() {
             self.allow_shortfall(accept.conditions, later)
         } else {
@@ -224,6 +264,7 @@ impl Matcher<'_> {
         }
         allowed.vouched = allowed.vouched.max(thread.next as usize);
         allowed.effect = allowed.effect.max(effect);
+        allowed.traits |= rule.traits;
         allowed.in_place |= !thread.passed_folder;
         self.hit(
             accept.rule,

@@ -231,18 +231,21 @@ impl Matcher<'_> {
     }
 
     fn is_undeclared(&self, argument: &Argument) -> bool {
-        let (syntax, word) = (self.tables.get(argument.level), self.word(argument.word as usize));
-        syntax.traits.has(SyntaxTraits::CLOSED)
-            && match (argument.kind, argument.name.of(self.text)) {
-                // A wildcard stands for files, which are judged as such.
-                (Kind::Wild, _) => {
-                    word.shape.has(Shape::ANY)
-                        && !word.shape.has(Shape::FRAGMENT | Shape::FILE_NAME)
-                        || word.prefix().starts_with(b"-")
-                }
-                (Kind::Operand | Kind::Value, _) | (_, b"--" | [b'0'..=b'9']) => false,
-                _ => argument.spec.is_none(),
+        self.tables.get(argument.level).traits.has(SyntaxTraits::CLOSED)
+            && self.may_be_unknown_option(argument)
+    }
+
+    pub(super) fn may_be_unknown_option(&self, argument: &Argument) -> bool {
+        let word = self.word(argument.word as usize);
+        match (argument.kind, argument.name.of(self.text)) {
+            // A wildcard stands for files, which are judged as such.
+            (Kind::Wild, _) => {
+                word.shape.has(Shape::ANY) && !word.shape.has(Shape::FRAGMENT | Shape::FILE_NAME)
+                    || word.prefix().starts_with(b"-")
             }
+            (Kind::Operand | Kind::Value, _) | (_, b"--" | [b'0'..=b'9']) => false,
+            _ => argument.spec.is_none(),
+        }
     }
 
     /// How far `only` and `max_operands` hold for a restriction.

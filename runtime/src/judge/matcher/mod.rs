@@ -13,19 +13,19 @@ mod reading;
 mod respell;
 mod restrict;
 mod scan;
-#[cfg(feature = "session")]
+mod selection;
 mod sensitive;
 
 pub(crate) use allow::{Allowed, Start};
-pub(crate) use operands::FileUse;
+pub(crate) use operands::{FileUse, Placement, Uses};
 pub(crate) use presence::Presence;
 pub use presence::undashed;
 pub use reading::{ReadArgument, read_arguments};
 pub(crate) use scan::Scan;
-#[cfg(feature = "session")]
 pub(crate) use sensitive::Sensitivity;
 
 use crate::{
+    Context,
     context::Anchors,
     step::Folder,
     tables::{Accept, Id, Key, OptionFilter, RuleRecord, Tables},
@@ -58,6 +58,12 @@ pub enum Shortfall {
     OptionForWildcard,
     /// The program has options that write, run or read files, and this one is not declared.
     UndeclaredOption,
+    /// The rule has a `run` effect, and an argument leads out of the workspace through a link.
+    ThroughLink,
+    /// The repository's own configuration names a program to run, or cannot be read.
+    Configuration,
+    /// It is not known which files a switch of branch would overwrite.
+    UnknownBranch,
 }
 
 /// A rule that bears on a command or a path.
@@ -76,7 +82,17 @@ pub(crate) enum HitKind {
     Respelled,
     Path,
     Possible,
+    /// A prompt for a path, which the agent can spare everyone by itself.
+    Mendable(Mend),
     Missed(Shortfall),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Mend {
+    /// The file is only among those of a folder.
+    LeaveOut,
+    /// The rule spares a file that the agent has seen.
+    ReadFirst,
 }
 
 /// Memory that matching reuses.
@@ -94,7 +110,7 @@ pub(crate) struct Buffers {
 pub(crate) struct Surroundings<'a> {
     /// Every folder that the command may run in, if that is known.
     pub folders: Option<&'a [Folder]>,
-    pub anchors: Option<&'a Anchors>,
+    pub context: Option<&'a Context>,
 }
 
 /// One command beside one policy.
@@ -140,9 +156,13 @@ impl<'a> Matcher<'a> {
     }
 
     fn in_workspace(&self) -> bool {
-        self.surroundings
-            .anchors
-            .is_some_and(|anchors| anchors.all_in_workspace(self.surroundings.folders, self.text))
+        self.is_in(Anchors::in_workspace)
+    }
+
+    #[inline]
+    fn is_in(&self, holds: impl Fn(&Anchors, &[u8]) -> bool) -> bool {
+        let Surroundings { folders, context } = self.surroundings;
+        context.is_some_and(|context| context.all_folders(folders, self.text, holds))
     }
 
     #[inline]

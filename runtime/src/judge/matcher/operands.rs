@@ -3,9 +3,10 @@
 use super::{
     Matcher,
     scan::{Argument, Kind, Marks},
+    selection::punctuation,
 };
 use crate::{
-    tables::{OptionTraits, Role, Runs, SyntaxTraits},
+    tables::{Manner, OptionTraits, Role, Runs, SyntaxTraits},
     word::{Shape, Value},
 };
 
@@ -14,8 +15,41 @@ use crate::{
 pub(crate) struct FileUse {
     pub value: Value,
     pub role: Role,
+    /// A folder stands for what is inside it.
+    pub recursive: bool,
+    /// Only a file that is there already can be meant.
+    pub must_exist: bool,
+    /// It is an operand, to which the command's manner and filters apply.
+    pub is_operand: bool,
     /// For a copy or a move: the source, whose name the file takes if `value` is a folder.
     pub source: Option<Value>,
+}
+
+impl FileUse {
+    #[inline]
+    pub fn new(value: Value, role: Role) -> Self {
+        let must_exist =
+            !role.is_written() || matches!(role, Role::Delete | Role::Edit | Role::Move);
+        Self { value, role, recursive: role.is_tree(), must_exist, is_operand: false, source: None }
+    }
+}
+
+/// A file that is copied or moved.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Placement {
+    pub source: Value,
+    pub target: Value,
+    /// The target can only be a folder.
+    pub is_into: bool,
+    pub is_move: bool,
+    pub recursive: bool,
+}
+
+/// All that one command does with files.
+#[derive(Debug, Default)]
+pub(crate) struct Uses {
+    pub files: Vec<FileUse>,
+    pub placements: Vec<Placement>,
 }
 
 impl Matcher<'_> {
@@ -31,52 +65,30 @@ impl Matcher<'_> {
         })
     }
 
-    /// Adds the files named in a fully scanned command. Tells whether any operand is one.
-    /// `here` names the working folder.
-    pub fn files(&self, here: Value, uses: &mut Vec<FileUse>) -> bool {
+    /// Finds the files named in a fully scanned command. Tells whether any operand is one. `here` names
+    /// the working folder, and without `has_input` a command that lacks a file has nothing else to read.
+    pub fn files(&self, here: Value, has_input: bool, uses: &mut Uses) -> bool {
+        uses.files.clear();
+        uses.placements.clear();
         let scan = &self.buffers.scan;
-        let (syntax, seen) = (scan.syntax, scan.seen);
-        let deepen = |role| match role {
-            Role::Read | Role::Revision if seen.has(OptionTraits::RECURSIVE) => Role::ReadTree,
-            Role::Write if seen.has(OptionTraits::RECURSIVE) => Role::WriteTree,
-            Role::List if seen.has(OptionTraits::RECURSIVE) => Role::ListTree,
-            role => role,
-        };
-        let mut target = None;
-        for argument in scan.arguments.iter().filter(|argument| argument.kind == Kind::Option) {
-            let (spec, Some(value)) = (self.tables.get(argument.spec), argument.value) else {
-                continue;
-            };
-            let is_unknown_long = argument.spec.is_none()
-                && argument.marks.has(Marks::ATTACHED)
-                && !argument.marks.has(Marks::LETTER);
-            if spec.value.is_file()
-                || is_unknown_long && !syntax.operands.is_text() && !syntax.operands.is_listed()
-            {
-                let is_created =
-                    spec.traits.has(OptionTraits::ARCHIVE) && seen.has(OptionTraits::CREATES);
-                uses.push(FileUse {
-                    value,
-                    role: if is_created { Role::Write } else { spec.value },
-                    source: None,
-                });
-            }
-            if spec.traits.has(OptionTraits::REPLACES_LAST) {
-                target = Some(value);
-            }
-        }
-        let is_operand = |argument: &&Argument| {
-            matches!(argument.kind, Kind::Operand | Kind::Wild)
-                && argument.word as usize >= scan.level_start
-        };
+        let (syntax, seen, manner) = (scan.syntax, scan.seen, self.manner());
+        let target = self.option_files(uses);
+
         let own = if syntax.runs == Runs::Nothing {
             usize::MAX
         } else {
             usize::from(syntax.own_operands)
         };
-        let operands = scan.arguments.iter().filter(is_operand).take(own);
+        let is_place = |argument: &&Argument| {
+            !manner.has(Manner::EXPRESSION)
+                || self.word(argument.word as usize).known().and_then(punctuation).is_none()
+        };
+        let operands = self.operands().filter(is_place).take(own);
         let count = operands.clone().count();
-        let has_last = syntax.last_operand != Role::Undeclared && target.is_none();
+        let (has_last, is_into) = (
+            syntax.last_operand != Role::Undeclared && target.is_none(),
+            target.is_some() || count > 2,
+        );
         // The last operand may be an unknown option's value, which makes the one before it last.
         let last_sure = operands
             .clone()
@@ -89,32 +101,23 @@ impl Matcher<'_> {
             .last()
             .filter(|_| has_last && count > 1)
             .map(|last| self.words[last.word as usize]));
-        let mut names_file = false;
+        // What a placement replaces is only known on the disk.
+        let is_placing = syntax.last_operand == Role::Replace;
+        let last_role = if is_placing { Role::Write } else { syntax.last_operand };
+
+        let (mut names_file, mut has_operand) = (false, false);
         for (position, argument) in operands.enumerate() {
             let value = self.words[argument.word as usize];
             let is_first = position == 0
                 && syntax.first_operand != Role::Undeclared
                 && !seen.has(OptionTraits::REPLACES_FIRST);
             let is_last = has_last && position >= last_from && (position > 0 || value.is_many());
-            let mut add = |role, value: Value, source: Option<Value>| match role {
-                _ if value.shape.has(Shape::FRAGMENT) => {}
-                Role::Text | Role::Secret | Role::Script => {}
-                Role::Move => uses.extend([Role::ReadTree, Role::WriteTree].map(|role| FileUse {
-                    value,
-                    role,
-                    source,
-                })),
-                // A folder that is copied into is not itself overwritten throughout.
-                Role::Write if is_last && source.is_none() && syntax.operands != Role::Write => {
-                    uses.push(FileUse { value, role, source })
-                }
-                _ => uses.push(FileUse { value, role: deepen(role), source }),
-            };
             if is_first {
-                add(syntax.first_operand, value, None);
+                self.add_operand(value, syntax.first_operand, manner, uses);
             }
-            if is_last {
-                add(syntax.last_operand, value, None);
+            if is_last && !value.shape.has(Shape::FRAGMENT) && !last_role.is_text() {
+                // A folder that is copied into is not itself overwritten throughout.
+                uses.files.push(FileUse::new(value, last_role));
             }
             if value.is_many() || !(is_first || is_last && position + 1 == count) {
                 let word = value.word(self.text);
@@ -122,12 +125,32 @@ impl Matcher<'_> {
                     && !word.is(b"-")
                     && !word.bytes.starts_with(b"/dev/")
                     && !word.bytes.starts_with(b"/proc/");
-                add(syntax.operands, value, None);
-                if seen.has(OptionTraits::IN_PLACE) {
-                    add(Role::Write, value, None);
-                }
-                if let Some(target) = target {
-                    add(syntax.last_operand, target, Some(value));
+                // A wildcard is passed on as it is if nothing matches, while other words can vanish.
+                has_operand |= names_file
+                    || !is_first && word.shape.has(Shape::GLOB) && !word.shape.has(Shape::ANY)
+                    || word.shape.has(Shape::FILE_NAME) && !seen.has(OptionTraits::RECURSIVE);
+                self.add_operand(value, syntax.operands, manner, uses);
+                let Some(target) =
+                    target.filter(|it| !it.shape.has(Shape::FRAGMENT) && !last_role.is_text())
+                else {
+                    continue;
+                };
+                let recursive = seen.has(OptionTraits::RECURSIVE);
+                uses.files.push(FileUse {
+                    recursive,
+                    source: Some(value),
+                    ..FileUse::new(target, last_role)
+                });
+                if is_placing && !value.shape.has(Shape::FRAGMENT) {
+                    let (is_move, recursive) =
+                        (syntax.operands == Role::Move, recursive || syntax.operands.is_tree());
+                    uses.placements.push(Placement {
+                        source: value,
+                        target,
+                        is_into,
+                        is_move,
+                        recursive,
+                    });
                 }
             }
         }
@@ -136,12 +159,86 @@ impl Matcher<'_> {
             && self.surroundings.folders.is_some()
             && !self.in_workspace()
         {
-            uses.push(FileUse { value: here, role: Role::Read, source: None });
+            uses.files.push(FileUse::new(here, Role::Read));
         }
-        if !names_file && syntax.operands.is_listed() {
-            uses.push(FileUse { value: here, role: deepen(syntax.operands), source: None });
+        if seen.has(OptionTraits::WRITES_FOLDER) {
+            uses.files.push(FileUse::new(here, Role::Write));
+        }
+        let is_recursive =
+            syntax.operands.is_tree() && !has_input || seen.has(OptionTraits::RECURSIVE);
+        let searches = is_recursive
+            && syntax.operands.is_read()
+            && syntax.traits.has(SyntaxTraits::READS_INPUT);
+        if !has_operand
+            && (syntax.operands.is_listed() || manner.has(Manner::FROM_HERE) || searches)
+        {
+            self.add_operand(here, syntax.operands, manner, uses);
         }
         names_file
+    }
+
+    /// Adds the files that options name. Gives the one that stands in for the last operand.
+    #[inline]
+    fn option_files(&self, uses: &mut Uses) -> Option<Value> {
+        let (scan, mut target) = (&self.buffers.scan, None);
+        for argument in scan.arguments.iter().filter(|argument| argument.kind == Kind::Option) {
+            let (spec, Some(value)) = (self.tables.get(argument.spec), argument.value) else {
+                continue;
+            };
+            let is_unknown_long = argument.spec.is_none()
+                && argument.marks.has(Marks::ATTACHED)
+                && !argument.marks.has(Marks::LETTER);
+            let operands = scan.syntax.operands;
+            if spec.value.is_file()
+                || is_unknown_long && !operands.is_text() && !operands.is_listed()
+            {
+                let is_created =
+                    spec.traits.has(OptionTraits::ARCHIVE) && scan.seen.has(OptionTraits::CREATES);
+                uses.files
+                    .push(FileUse::new(value, if is_created { Role::Replace } else { spec.value }));
+            }
+            if spec.traits.has(OptionTraits::REPLACES_LAST) {
+                target = Some(value);
+            }
+        }
+        target
+    }
+
+    /// Adds all that the command does to an operand with the declared `role`.
+    #[inline]
+    pub fn add_operand(&self, value: Value, role: Role, manner: Manner, uses: &mut Uses) {
+        if value.shape.has(Shape::FRAGMENT)
+            || matches!(role, Role::Text | Role::Secret | Role::Script)
+        {
+            return;
+        }
+        let seen = self.buffers.scan.seen;
+        let recursive = role.is_tree()
+            || role != Role::Undeclared && seen.has(OptionTraits::RECURSIVE)
+            || manner.has(Manner::PATHSPECS);
+        let used = |role| FileUse { recursive, is_operand: true, ..FileUse::new(value, role) };
+        match role {
+            Role::Move => uses.files.extend([used(Role::ReadTree), used(Role::Move)]),
+            // A formatter prints a file that it is not to change.
+            Role::Edit if manner.has(Manner::CHECKS) => {
+                uses.files.push(FileUse::new(value, Role::Read))
+            }
+            Role::Replace | Role::Truncate if manner.has(Manner::KEEPS) => {
+                uses.files.push(used(Role::Write))
+            }
+            Role::Revision if seen.has(OptionTraits::RECURSIVE) => {
+                uses.files.push(used(Role::ReadTree))
+            }
+            _ => uses.files.push(used(role)),
+        }
+        if seen.has(OptionTraits::IN_PLACE) {
+            let role = match manner {
+                _ if manner.has(Manner::DELETES) => Role::Delete,
+                _ if manner.has(Manner::DISCARDS) || self.may_discard() => Role::Replace,
+                _ => Role::Write,
+            };
+            uses.files.push(FileUse { must_exist: true, ..used(role) });
+        }
     }
 
     /// Whether all that the command prints is the names of files.
@@ -152,21 +249,9 @@ impl Matcher<'_> {
             Kind::Option => argument.spec.is_some() || argument.name.of(self.text) == b"--",
             kind => kind != Kind::Wild,
         };
-        scan.syntax.traits.has(SyntaxTraits::PRINTS_NAMES)
+        (scan.syntax.traits.has(SyntaxTraits::PRINTS_NAMES) || self.manner().has(Manner::LISTS))
             && !scan.seen.has(OptionTraits::PRINTS)
+            && !self.manner().has(Manner::QUIET)
             && scan.arguments.iter().all(is_known)
-    }
-
-    /// Whether the command writes files of unknown names into the working folder.
-    pub fn writes_folder(&self) -> bool {
-        self.buffers.scan.seen.has(OptionTraits::WRITES_FOLDER)
-    }
-
-    /// Whether, lacking a file operand, the command reads all of the working folder.
-    pub fn searches_folder(&self) -> bool {
-        let scan = &self.buffers.scan;
-        let is_recursive = scan.syntax.operands == Role::ReadTree
-            || scan.syntax.operands == Role::Read && scan.seen.has(OptionTraits::RECURSIVE);
-        is_recursive && scan.syntax.traits.has(SyntaxTraits::READS_INPUT)
     }
 }

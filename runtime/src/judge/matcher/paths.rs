@@ -47,6 +47,8 @@ pub(crate) struct Target<'a> {
     pub recursive: bool,
     /// It is only another spelling of the path that is meant.
     pub is_alias: bool,
+    /// The files that it stands for are judged one by one, so there is no need to guess at them.
+    pub is_listed: bool,
 }
 
 impl PathMatcher {
@@ -96,6 +98,7 @@ impl PathMatcher {
             };
             let standing = group.iter().filter(|found| !found.cancels && !is_cancelled(found));
             match standing.map(|found| found.presence).max() {
+                Some(Presence::Possible) if target.is_listed => {}
                 Some(presence) if restricts || presence == Presence::Certain && is_complete => {
                     visit(group[0].rule, presence)
                 }
@@ -104,7 +107,7 @@ impl PathMatcher {
         }
     }
 
-    /// Walks the tries for the root, for home, and for the further roots.
+    /// Walks the tries for the root, for home, for the further roots and for scratch.
     #[inline]
     fn walk_fixed(
         &mut self,
@@ -120,6 +123,11 @@ impl PathMatcher {
         }
         for root in anchors.roots.iter().filter(|root| anchors.can_be_workspace(root)) {
             is_complete &= self.walk(tables, roots.workspace, root, target);
+        }
+        if roots.scratch.is_some()
+            && let Some(scratch) = anchors.scratch_of(target.path.bytes)
+        {
+            is_complete &= self.walk(tables, roots.scratch, scratch, target);
         }
         is_complete
     }

@@ -212,8 +212,8 @@ impl Matcher<'_> {
             visit(word.part(path::shown(absolute)), false);
             if let Some(rest) = self
                 .surroundings
-                .anchors
-                .and_then(|anchors| path::within_any_case(absolute, anchors.home.as_ref()?))
+                .context
+                .and_then(|context| path::within_any_case(absolute, context.anchors.home.as_ref()?))
             {
                 other.clear();
                 other.push(b'~');

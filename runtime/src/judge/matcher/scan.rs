@@ -3,7 +3,9 @@
 use super::Matcher;
 use crate::{
     bits::bits,
-    tables::{Id, Key, OptionFilter, OptionSpec, OptionTraits, Role, Style, Syntax, SyntaxTraits},
+    tables::{
+        Id, Key, Manner, OptionFilter, OptionSpec, OptionTraits, Role, Style, Syntax, SyntaxTraits,
+    },
     word::{Shape, Span, Value},
 };
 
@@ -79,6 +81,8 @@ pub(crate) struct Scan {
     pub(super) level_start: usize,
     /// The traits of every option so far.
     pub(super) seen: OptionTraits,
+    /// What the options so far add to the program's manner.
+    pub(super) manner: Manner,
     /// Something so far may launch code, change folder or write a file.
     pub acts: bool,
     /// False if the command is known to have no closed list of options.
@@ -138,7 +142,7 @@ impl Matcher<'_> {
     fn scan_word(&mut self) -> bool {
         let scan = &mut self.buffers.scan;
         if scan.next == 0 {
-            (scan.next, scan.sure_operands) = (1, 0);
+            (scan.next, scan.sure_operands, scan.manner) = (1, 0, Manner::NONE);
             (scan.options_ended, scan.acts, scan.seen) = (false, false, OptionTraits::NONE);
             (scan.next_marks, scan.lasting_marks) = (Marks::NONE, Marks::NONE);
             self.enter(self.buffers.scan.level);
@@ -408,8 +412,13 @@ impl Matcher<'_> {
         let scan = &mut self.buffers.scan;
         scan.seen |= spec.traits;
         scan.acts |= spec.acts();
-        scan.options_ended |= spec.traits.has(OptionTraits::LAST)
-            && !argument.marks.has(Marks::MAY_BE_VALUE | Marks::AFTER_UNKNOWN);
+        if argument.marks.has(Marks::MAY_BE_VALUE | Marks::AFTER_UNKNOWN) {
+            scan.manner |= spec.manner.without(Manner::SPARING)
+                | Manner::ANY_LINE.when(spec.manner.has(Manner::SYNTAXES));
+        } else {
+            scan.manner |= spec.manner;
+            scan.options_ended |= spec.traits.has(OptionTraits::LAST);
+        }
         scan.arguments.push(argument);
     }
 

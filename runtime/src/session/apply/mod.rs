@@ -9,13 +9,14 @@ use std::{
     time::Duration,
 };
 
+use crate::disk::Digest;
 use crate::{
     Context,
     disk::{Disk, FileKind},
     explain::quoted,
     gate::patch::{FileEdit, MAX_TEXT_LEN, Operation, PatchError},
     printable,
-    session::{Change, digest::Digest, facts::Target},
+    session::{Change, facts::Target},
 };
 
 /// After this long a diff is still right, but no longer the shortest.

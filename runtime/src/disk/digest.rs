@@ -5,17 +5,20 @@ use std::{
     path::Path,
 };
 
+#[cfg(feature = "session")]
 use base64ct::{Base64, Encoding};
+#[cfg(feature = "session")]
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use sha2::{Digest as _, Sha256};
 
-use crate::disk::{Disk, FileKind};
+use super::{Disk, FileKind};
 
 /// A larger file is known by its start, its length and its time of change.
 const MAX_HASHED_BYTES: u64 = 64 << 20;
 
+/// A SHA-256.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Digest([u8; 32]);
+pub struct Digest([u8; 32]);
 
 struct Hasher(Sha256);
 
@@ -31,17 +34,19 @@ impl io::Write for Hasher {
 }
 
 impl Digest {
-    pub fn of_bytes(bytes: &[u8]) -> Self {
+    #[cfg(feature = "session")]
+    pub(crate) fn of_bytes(bytes: &[u8]) -> Self {
         Self(Sha256::digest(bytes).into())
     }
 
     /// For values made of strings, numbers and lists, which always have a JSON form.
-    pub fn of(value: &impl Serialize) -> Self {
+    #[cfg(feature = "session")]
+    pub(crate) fn of(value: &impl Serialize) -> Self {
         Self::of_bytes(&serde_json::to_vec(value).unwrap_or_default())
     }
 
     /// `None` unless there is a regular file: opening anything else could block.
-    pub fn of_file(disk: &dyn Disk, path: &Path) -> Option<Self> {
+    pub(crate) fn of_file(disk: &dyn Disk, path: &Path) -> Option<Self> {
         let metadata = disk.metadata(path).ok().filter(|it| it.kind == FileKind::File)?;
         let mut hasher = Hasher(Sha256::new());
         let copied = disk
@@ -54,12 +59,14 @@ impl Digest {
     }
 }
 
+#[cfg(feature = "session")]
 impl Serialize for Digest {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(Base64::encode(&self.0, &mut [0; 44]).unwrap_or_default())
     }
 }
 
+#[cfg(feature = "session")]
 impl<'de> Deserialize<'de> for Digest {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         let mut bytes = [0; 32];

@@ -1,0 +1,105 @@
+//! The folder that a command works in: whether it can be entered, and what its repository would run.
+
+use super::{hearing::Hearing, matcher::HitKind, record::SegmentRecord};
+use crate::{
+    Decision, Effect, SegmentKind,
+    disk::Repository,
+    path,
+    step::Folders,
+    tables::{Id, Manner, RuleTraits, Syntax},
+};
+
+/// What the script so far may have done to folders. A greater value does more.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Upheaval {
+    #[default]
+    None,
+    /// A build may have cleared its own.
+    Build,
+    Any,
+}
+
+impl Hearing<'_> {
+    /// Whether each of `folders` is there, and still will be after all that the script has done so far.
+    pub fn can_enter(&mut self, folders: Folders) -> bool {
+        let context = self.context;
+        if !context.follows_symlinks || folders == Folders::UNKNOWN {
+            return false;
+        }
+        let (seen, mut upheaval) = self.record.upheaval;
+        for segment in self.record.segments.iter().skip(seen) {
+            upheaval = upheaval.max(self.upheaval(segment));
+        }
+        self.record.upheaval = (self.record.segments.len(), upheaval);
+        let inquiry = self.inquiry();
+        self.sheet.folders.get(folders).into_iter().flatten().all(|folder| {
+            let folder = folder.of(&self.sheet.text);
+            let is_kept = match upheaval {
+                Upheaval::None => true,
+                _ if path::within(&context.anchors.workspace, folder).is_some() => true,
+                Upheaval::Build => {
+                    !path::ancestors(folder).any(|it| inquiry.has_disposable_name(it))
+                }
+                Upheaval::Any => false,
+            };
+            // To look up a name in a folder takes the same right as to enter it.
+            is_kept && context.disk().is_folder(&path::as_native(folder).join("."))
+        })
+    }
+
+    fn upheaval(&self, segment: &SegmentRecord) -> Upheaval {
+        let hits = segment
+            .hits
+            .of(&self.record.hits)
+            .iter()
+            .filter(|hit| !matches!(hit.kind, HitKind::Missed(_)));
+        let keeps_content = hits
+            .map(|hit| self.layers[hit.layer as usize].tables.get(hit.rule).traits)
+            .any(|traits| traits.has(RuleTraits::KEEPS_CONTENT));
+        match segment.effect {
+            _ if segment.decision != Decision::Allow => Upheaval::Any,
+            Effect::Read => Upheaval::None,
+            Effect::Run => Upheaval::Build,
+            Effect::Write if segment.kind == SegmentKind::Write => Upheaval::None,
+            Effect::Write if keeps_content && segment.written.is_empty() => Upheaval::None,
+            Effect::Write => Upheaval::Any,
+        }
+    }
+
+    /// Whether the repository around any of `folders` may make the program with this `syntax` run another.
+    #[inline(never)]
+    pub fn may_be_configured_to_run(
+        &self,
+        layer: usize,
+        syntax: Id<Syntax>,
+        folders: Folders,
+    ) -> bool {
+        let (tables, context) = (&self.layers[layer].tables, self.context);
+        let habits = tables.get(tables.get(syntax).habits);
+        if habits.harmful_settings.is_none() {
+            return false;
+        }
+        let is_harmful = |setting: &String| {
+            tables.set_contains(habits.harmful_settings, setting.as_bytes())
+                && !tables.set_contains(habits.harmless_settings, setting.as_bytes())
+        };
+        let is_clean = |folder: &[u8]| {
+            let Some(real) = context.resolve(folder, b"") else { return false };
+            Repository::around(context.disk(), &path::as_native(&real)).is_none_or(|repository| {
+                repository.settings(context.disk()).is_ok_and(|all| !all.iter().any(is_harmful))
+            })
+        };
+        !self
+            .sheet
+            .folders
+            .get(folders)
+            .is_some_and(|all| all.iter().all(|it| is_clean(it.of(&self.sheet.text))))
+    }
+
+    /// Notes what a command of this manner does to the disk, beyond the files that it names.
+    pub fn note_manner(&self, manner: Manner) {
+        if manner.has(Manner::UNSAVES) && self.context.follows_symlinks {
+            self.inquiry().earlier().borrow_mut().has_unsaved = true;
+        }
+    }
+}

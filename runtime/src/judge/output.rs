@@ -1,0 +1,164 @@
+//! What a command prints, where the prelude says.
+
+use std::rc::Rc;
+
+use super::{
+    files::may_leave,
+    hearing::Hearing,
+    listing::Listing,
+    matcher::{FileUse, Uses},
+    operands::{Checked, Reading},
+    sweep::Sweep,
+};
+use crate::{
+    context::TEMPORARY,
+    disk::Repository,
+    path::{self, AbsolutePath},
+    step::{Folder, Folders, Printed, Stdin},
+    tables::{Key, Manner, Output},
+    word::{Shape, Span, Value},
+};
+
+fn is_start(file: &FileUse) -> bool {
+    file.is_operand && !file.role.is_written()
+}
+
+impl Hearing<'_> {
+    /// Starts reading `argv` with a layer's prelude, and reads it all.
+    pub fn scan(&mut self, layer: usize, argv: Span<Value>) {
+        let mut matcher = self.matcher(layer, argv, self.site.folders);
+        let (tables, name) = (matcher.tables, matcher.words.first().copied().unwrap_or_default());
+        matcher
+            .begin(tables.get(tables.find(tables.root.programs, &name.key(matcher.text))).syntax);
+        matcher.scan_all();
+    }
+
+    /// The first layer that knows decides.
+    pub fn printed(&mut self, argv: Span<Value>) -> Option<Printed> {
+        (0..self.layers.len()).find_map(|layer| {
+            self.scan(layer, argv);
+            let mut matcher = self.matcher(layer, argv, self.site.folders);
+            if matcher.prints_names() {
+                // Each of its names starts as one of its operands does.
+                let is_operand = Shape::OPERAND.when(matcher.manner().has(Manner::EXPRESSION));
+                let word = Value { shape: Shape::ANY | is_operand, ..self.sheet.anything() };
+                return Some(Printed::Word(self.listing(layer, argv, word, true)));
+            }
+            let (tables, outputs) = (matcher.tables, matcher.habits().outputs);
+            let arguments = outputs.is_some().then(|| matcher.plain_arguments())??;
+            let fits = |output: &&Output| {
+                tables.set_contains(
+                    tables.step(outputs, &Key::new(output.name().as_bytes())),
+                    &arguments,
+                )
+            };
+            let output = Output::ALL.iter().find(fits)?;
+            let number = Value { shape: Shape::NUMBER | Shape::PRINTED, ..self.sheet.number() };
+            Some(Printed::Word(match output {
+                Output::Lines => return Some(Printed::Input),
+                Output::Number => number,
+                Output::Revision => Value { shape: number.shape | Shape::HASH, ..number },
+                Output::Top => self.top_of(self.site.folders)?,
+                Output::Temporary => self.temporary_path(argv),
+            }))
+        })
+    }
+
+    /// A word like `word` that stands for the files which the scanned command goes through.
+    pub fn listing(
+        &mut self,
+        layer: usize,
+        argv: Span<Value>,
+        word: Value,
+        may_split: bool,
+    ) -> Value {
+        let start = self.sheet.text.len();
+        self.sheet.repeat(word.text);
+        let word =
+            Value { text: self.sheet.since(start), shape: word.shape | Shape::FILE_NAME, ..word };
+        let matcher = self.matcher(layer, argv, self.site.folders);
+        // An option could change its folder, or give it further places to start at.
+        let is_plain = matcher.lists_only_operands();
+        let (Some(&[folder]), true) = (self.sheet.folders.get(self.site.folders), is_plain) else {
+            return word;
+        };
+        if !self.context.follows_symlinks {
+            let is_empty = self.starts_at_hand(layer, argv, folder);
+            return Value { shape: word.shape | Shape::UNLISTED.when(is_empty), ..word };
+        }
+        let (from, starts) =
+            (AbsolutePath::default().join(folder.of(&self.sheet.text)), self.starts(layer, argv));
+        if !starts.is_empty() {
+            let listing =
+                Listing { text: word.text, from, starts, may_split, files: Default::default() };
+            self.inquiry().listings().borrow_mut().push(Rc::new(listing));
+        }
+        word
+    }
+
+    /// Where the scanned command starts to list names, and how it picks from each place.
+    fn starts(&mut self, layer: usize, argv: Span<Value>) -> Vec<(Value, Sweep)> {
+        let (reading, mut uses) =
+            (Reading { layer, argv, folders: self.site.folders }, Uses::default());
+        self.operand_files(layer, argv, &mut uses);
+        let sweep = self.sweep(reading);
+        let further = self.pathspecs(reading, &sweep, &mut uses, &mut Checked::default());
+        let all = uses.files.into_iter().map(|file| (file, sweep.clone())).chain(further);
+        Vec::from_iter(
+            all.filter(|(file, _)| is_start(file)).map(|(file, sweep)| (file.value, sweep)),
+        )
+    }
+
+    /// Whether it lists only places where the agent works, which are empty while the disk is off.
+    fn starts_at_hand(&mut self, layer: usize, argv: Span<Value>, folder: Folder) -> bool {
+        let mut uses = std::mem::take(&mut self.memory.uses);
+        self.operand_files(layer, argv, &mut uses);
+        let mut starts = uses.files.iter().filter(|file| is_start(file)).peekable();
+        let is_at_hand = starts.peek().is_some()
+            && starts.all(|file| {
+                let word = self.sheet.word(file.value);
+                self.memory.path.set(folder.of(&self.sheet.text), word.bytes);
+                !may_leave(word) && self.context.anchors.is_at_hand(&self.memory.path)
+            });
+        self.memory.uses = uses;
+        is_at_hand
+    }
+
+    fn operand_files(&mut self, layer: usize, argv: Span<Value>, uses: &mut Uses) {
+        let (here, has_input) = (self.sheet.here(), self.site.input != Stdin::Host);
+        self.matcher(layer, argv, self.site.folders).files(here, has_input, uses);
+    }
+
+    /// The top of the one repository that all of `folders` are in.
+    pub fn top_of(&mut self, folders: Folders) -> Option<Value> {
+        let context = self.context;
+        let top_of = |folder: &[u8]| match context.follows_symlinks {
+            true => {
+                let around = Repository::around(
+                    context.disk(),
+                    &path::as_native(&context.resolve(folder, b"")?),
+                )?;
+                AbsolutePath::new(around.top.as_os_str().as_encoded_bytes())
+            }
+            false => None,
+        };
+        let mut tops = self
+            .sheet
+            .folders
+            .get(folders)?
+            .iter()
+            .map(|folder| top_of(folder.of(&self.sheet.text)));
+        let top = tops.next()??;
+        tops.all(|other| other.as_ref() == Some(&top)).then_some(())?;
+        Some(Value::literal(self.sheet.append(path::shown(&top))))
+    }
+
+    /// A path in scratch that no file has, and that no other command of the script gets.
+    fn temporary_path(&mut self, argv: Span<Value>) -> Value {
+        let folder = self.context.temporary.as_deref().unwrap_or(TEMPORARY);
+        Value::literal(
+            self.sheet
+                .append(&[folder, format!("/tmp.XXXXXXXX{}", argv.start).as_bytes()].concat()),
+        )
+    }
+}

@@ -1,0 +1,143 @@
+//! Operands that a program makes more of than the shell does: git's pathspecs and branches, and the
+//! wildcards that a formatter expands by itself.
+
+use super::{
+    hearing::Hearing,
+    matcher::{FileUse, Uses},
+    operands::{Checked, Reading},
+    sweep::Sweep,
+};
+use crate::{
+    Shortfall,
+    disk::{self, Checkout, Repository},
+    path,
+    step::Folders,
+    tables::{Filter, Manner, Role},
+    word::{Shape, Value},
+};
+
+impl Hearing<'_> {
+    /// The files that a command takes beyond those in `uses`, each with how it picks from there.
+    #[inline(never)]
+    pub fn pathspecs(
+        &mut self,
+        reading: Reading,
+        sweep: &Sweep,
+        uses: &mut Uses,
+        checked: &mut Checked,
+    ) -> Vec<(FileUse, Sweep)> {
+        let (manner, mut further) = (sweep.selection.manner, Vec::new());
+        for position in 0..uses.files.len() {
+            if uses.files[position].role == Role::Branch {
+                checked.blocker =
+                    checked.blocker.or(self.check_out(reading.folders, position, manner, uses));
+            }
+        }
+        if !manner.has(Manner::PATHSPECS) {
+            return further;
+        }
+        let mut has_path = false;
+        for &file in uses.files.iter().filter(|file| file.is_operand && file.role != Role::Branch) {
+            let (word, is_there) =
+                (self.sheet.word(file.value), self.is_there(file.value, reading.folders));
+            if word.shape.has(Shape::ANY | Shape::NUMBER) {
+                has_path |= file.role != Role::Revision;
+                continue;
+            }
+            // `...` is Go's wildcard. Between two revisions it is none.
+            let wildcard =
+                word.bytes.iter().position(|byte| b"*?[{".contains(byte)).filter(|_| !is_there);
+            let start = match (word.bytes, wildcard) {
+                ([b':', b'!' | b'^', ..], _) => continue,
+                (magic, _) if magic.starts_with(b":(exclude") => continue,
+                ([b':', ..], _) => Some((self.top_or_here(reading.folders), None)),
+                (text, Some(at)) if !text[..at].ends_with(b"@") && !text[..at].ends_with(b"^") => {
+                    let len = at - path::basename(&text[..at]).len();
+                    let folder = if len == 0 {
+                        self.sheet.here()
+                    } else {
+                        Value::literal(file.value.text.take(len))
+                    };
+                    Some((folder, Some(String::from_utf8_lossy(text).into_owned())))
+                }
+                _ => None,
+            };
+            has_path |= start.is_some() || is_there || file.role != Role::Revision;
+            if let Some((value, glob)) = start {
+                let mut sweep = sweep.clone();
+                sweep.selection.filters.extend(glob.map(|glob| (Filter::Pathspec, glob)));
+                further.push((FileUse { value, ..file }, sweep));
+            }
+        }
+        if !has_path
+            && manner.has(Manner::FROM_HERE | Manner::FROM_TOP)
+            && !manner.has(Manner::QUIET)
+        {
+            let start = if manner.has(Manner::FROM_TOP) {
+                self.top_or_here(reading.folders)
+            } else {
+                self.sheet.here()
+            };
+            let matcher = self.matcher(reading.layer, reading.argv, reading.folders);
+            if !uses.files.iter().any(|file| file.is_operand && file.value == start) {
+                matcher.add_operand(start, matcher.buffers.scan.syntax.operands, manner, uses);
+            }
+        }
+        further
+    }
+
+    fn top_or_here(&mut self, folders: Folders) -> Value {
+        self.top_of(folders).unwrap_or(self.sheet.here())
+    }
+
+    /// Whether a file has this name in each of `folders`, or a wildcard of the shell's matches one.
+    fn is_there(&self, file: Value, folders: Folders) -> bool {
+        let (disk, word) = (self.context.disk(), self.sheet.word(file));
+        self.sheet.folders.get(folders).is_some_and(|all| {
+            all.iter().map(|folder| folder.of(&self.sheet.text)).all(|folder| match word.known() {
+                Some(name) => disk::exists(disk, folder, name),
+                None => disk::expand(disk, folder, word).is_some_and(|found| !found.is_empty()),
+            })
+        })
+    }
+
+    /// Makes the branch at `position` in `uses` into the files that checking it out would cost.
+    fn check_out(
+        &mut self,
+        folders: Folders,
+        position: usize,
+        manner: Manner,
+        uses: &mut Uses,
+    ) -> Option<Shortfall> {
+        let (file, context) = (uses.files[position], self.context);
+        let name = self.sheet.word(file.value).known().and_then(|name| str::from_utf8(name).ok());
+        let real = match self.sheet.folders.get(folders) {
+            Some(&[folder]) => context.resolve(folder.of(&self.sheet.text), b""),
+            _ => None,
+        };
+        let checkout = match (real.as_deref().map(path::as_native), name) {
+            (Some(folder), _) if Repository::around(context.disk(), &folder).is_none() => {
+                return None;
+            }
+            (Some(folder), Some(name)) => self.inquiry().survey().checkout(&folder, name),
+            _ => Checkout::Unknown,
+        };
+        if let Checkout::Overwrites(files) = &checkout {
+            // Whoever has seen such a file has not saved it by that.
+            let mut lost = |path: &std::path::PathBuf| {
+                Value::literal(self.sheet.append(path.as_os_str().as_encoded_bytes()))
+            };
+            uses.files.extend(
+                files.iter().map(|path| FileUse {
+                    recursive: true,
+                    ..FileUse::new(lost(path), Role::Delete)
+                }),
+            );
+        } else if manner.has(Manner::PATHSPECS)
+            && (name.is_some() || file.value.shape.has(Shape::GLOB))
+        {
+            uses.files[position] = FileUse { role: Role::Delete, must_exist: true, ..file };
+        }
+        (checkout == Checkout::Unknown).then_some(Shortfall::UnknownBranch)
+    }
+}

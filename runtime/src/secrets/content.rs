@@ -1,0 +1,139 @@
+//! Whether a file holds a secret.
+//!
+//! Masking may take too much at no cost. Here a false alarm is a needless prompt, and source code is full
+//! of names such as `token` and `password`, so the value itself has to look like a secret.
+
+use super::{
+    Detector, formats,
+    text::{Syntax, next_word},
+};
+
+const MIN_KEY_LINE_LEN: usize = 32;
+const MIN_TOKEN_LEN: usize = 14;
+const MIN_PASSWORD_LEN: usize = 6;
+const MIN_RANDOM_LEN: usize = 8;
+const MAX_VALUE_LEN: usize = 1024;
+
+/// What people write in place of a secret, in lower case.
+const STAND_INS: [&[u8]; 6] = [b"example", b"xxxx", b"your", b"placeholder", b"changeme", b"..."];
+
+fn has(text: &[u8], words: &[&[u8]]) -> bool {
+    let lower = text.to_ascii_lowercase();
+    words.iter().any(|word| memchr::memmem::find(&lower, word).is_some())
+}
+
+/// Whether some run of letters and digits changes between the two more often than a name does.
+fn is_random(value: &[u8]) -> bool {
+    value.split(|byte| !byte.is_ascii_alphanumeric()).any(|run| {
+        let changes = run.windows(2).filter(|it| it[0].is_ascii_digit() != it[1].is_ascii_digit());
+        run.len() >= MIN_RANDOM_LEN && changes.count() > 2
+            || run.len() >= 20 && formats::is_jumbled(run)
+    })
+}
+
+impl Detector<'_> {
+    /// Whether `text` holds a private key, a token or a password.
+    pub(crate) fn holds_secret(self, text: &[u8]) -> bool {
+        let is_key = |body: &[u8]| {
+            body.split(|&byte| !formats::is_base64(byte)).any(|run| run.len() >= MIN_KEY_LINE_LEN)
+        };
+        let whole = text.trim_ascii();
+        let is_one_token = (20..200).contains(&whole.len())
+            && whole.iter().all(|&byte| formats::is_base64(byte) || b"-_.".contains(&byte))
+            && formats::is_jumbled(whole);
+        is_one_token
+            || formats::key_bodies(text).any(|body| is_key(&text[body]))
+            || self.has_secret_word(text)
+    }
+
+    fn has_secret_word(self, text: &[u8]) -> bool {
+        let (mut word, mut search_from) = (0..0, 0);
+        while word.end < text.len() {
+            let next = next_word(text, word.end);
+            let previous = std::mem::replace(&mut word, next);
+            let token = (word.len() >= MIN_TOKEN_LEN).then(|| self.token_in(text, word.clone()));
+            if token.flatten().is_some_and(|token| !has(&text[token], &STAND_INS)) {
+                return true;
+            }
+            let (name, after) = (&text[word.clone()], &text[word.end..]);
+            let may_have_value = match after {
+                [b' ', next, ..] => b" =:".contains(next) || name == b"password",
+                [next, ..] => b"=:\"'>\t".contains(next),
+                [] => false,
+            };
+            let value = (may_have_value && word.start >= search_from)
+                .then(|| self.value_after(text, previous, word.clone(), Syntax::Plain));
+            let Some(value) = value.flatten() else { continue };
+            let is_in_url = after.starts_with(b"://") && text[value.start - 1] == b':';
+            let is_variable = text[word.end] == b'=' && !name.iter().any(u8::is_ascii_lowercase);
+            let is_password = is_in_url || has(name, &[b"pass", b"pw", b"secret"]);
+            if self.is_secret_value(&text[value.clone()], is_password, is_in_url || is_variable) {
+                return true;
+            }
+            // Looking for a value after each name in one long line would cost its length squared.
+            if value.len() > MAX_VALUE_LEN {
+                search_from = value.end;
+            }
+        }
+        false
+    }
+
+    /// With `is_text`, the value is known not to be a name in a program.
+    fn is_secret_value(self, value: &[u8], is_password: bool, is_text: bool) -> bool {
+        let value = value.split(|byte| *byte == b',' || *byte == b';').next().unwrap_or(value);
+        let comment = memchr::memmem::find(value, b" #");
+        let value = value[..comment.unwrap_or(value.len())].trim_ascii();
+        let is_other = |byte: &u8| byte.is_ascii_whitespace() || b"(<{[\\|".contains(byte);
+        let is_literal = value.len() >= MIN_PASSWORD_LEN
+            && !b"/.~$%&*@:".contains(&value[0])
+            && !value.iter().any(is_other)
+            && !self.is_placeholder(value)
+            && !has(value, &STAND_INS)
+            && !has(value, &[b"://", b"::", b"->"]);
+        let has_digit = value.iter().any(u8::is_ascii_digit);
+        let is_chosen =
+            (is_text || has_digit || value.iter().any(|byte| b"-!@#%^&*+".contains(byte)))
+                && (has_digit || is_text || !has(value, &[b"pass", b"secret"]));
+        is_literal && (is_random(value) || is_password && is_chosen)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Detector;
+    use crate::{Policy, Profile};
+
+    #[test]
+    fn secrets_are_told_from_code_that_speaks_of_them() {
+        let layers = [Policy::builtin(Profile::Standard).unwrap()];
+        let holds = |text: &str| Detector::of(&layers).holds_secret(text.as_bytes());
+        let random = "Qm7x2Kd9Lp4Zt8Wc";
+        for text in [
+            format!("//registry.test/:_authToken={random}\n"),
+            format!("{{\"name\": \"a\", \"client_secret\": \"{random}\"}}"),
+            format!("<?php define('DB_PASSWORD', '{random}');"),
+            format!("url = https://me:{random}@git.test/a\r\n"),
+            format!("see ghp_{random}{random} here"),
+            format!("-----BEGIN PRIVATE KEY-----\n{random}{random}\n"),
+            format!("{random}{random}\n"),
+            format!("machine a.test login me password {random}"),
+            "DATABASE_URL=postgres://app:kettlemoon@db/app".to_owned(),
+            "db:\n  password: zebra-kettle-moon # old\n".to_owned(),
+            "SMTP_PW=kettlemoon".to_owned(),
+        ] {
+            assert!(holds(&text), "{text}");
+        }
+        for text in [
+            "def check(password): ...\npassword = request.form[\"password\"]\ntoken = args.token",
+            "struct Login { password: String, api_key: Option<String> }",
+            "const STORAGE_KEY = \"app-settings\"; secret: my-tls-secret",
+            "{\"password\": \"Passwort\", \"token\": \"identifier\"}",
+            "API_KEY=your-key-here\nDB=postgres://user:password@localhost/a\nPASSWORD=${PASSWORD}",
+            "if pem.starts_with(\"-----BEGIN PRIVATE KEY-----\") { end(\"-----END PRIVATE KEY-----\") }",
+            "3f786850e387550fdab836ed7e6dc881de23001b\n",
+            "AKIAIOSFODNN7EXAMPLE",
+        ] {
+            assert!(!holds(text), "{text}");
+        }
+    }
+}
