@@ -27,6 +27,8 @@ pub struct ToolCall {
     pub requests: Vec<Request>,
     /// The requests may not be all that it does, so they can restrict it but not earn a grant.
     pub is_partial: bool,
+    /// It reads only some lines of its file.
+    pub is_excerpt: bool,
 }
 
 /// The first of `keys` that `object` has.
@@ -78,7 +80,9 @@ impl ToolCall {
                 ..action.clone().into()
             })
         });
-        let mut call = Self { requests: requests.collect(), is_partial };
+        let is_excerpt =
+            field(input, &["limit", "offset", "view_range", "start_line", "end_line"]).is_some();
+        let mut call = Self { requests: requests.collect(), is_partial, is_excerpt };
         call.add_paths(|_, path| Ok(vec![path.trim().to_owned()]))?;
         Ok((!call.requests.is_empty()).then_some(call))
     }

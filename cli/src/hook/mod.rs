@@ -100,8 +100,8 @@ fn answer(args: &Hook, host: &dyn Host, event: &Event) -> anyhow::Result<()> {
     // What a file tool has shown can be told afterwards too.
     let is_read =
         call.requests.iter().all(|request| matches!(request.action, Action::ReadFile { .. }));
-    let is_unnoted =
-        expected.is_none() && (is_read || call.requests.iter().all(|it| it.action.is_file_edit()));
+    let is_unnoted = expected.is_none()
+        && (is_read && !call.is_excerpt || call.requests.iter().all(|it| it.action.is_file_edit()));
     if is_after && !is_unnoted && !Settings::read(&places.config)?.layers.read_before_edit {
         return Ok(());
     }

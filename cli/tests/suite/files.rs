@@ -87,7 +87,10 @@ fn a_search_is_judged_by_what_it_would_show() {
         allow grep -r API_KEY --exclude .env .
         allow grep -rc API_KEY .
         allow grep -r api_token --exclude-dir=conf .
-        allow grep -r API_KEY node_modules
+        repair grep -r API_KEY node_modules
+        repair git stash -u
+        allow grep -r nothing node_modules
+        allow diff <(sort a.py) <(sort b.py)
         allow grep password *
         allow grep nothing conf/local.toml
         allow rg --hidden API_KEY
@@ -174,6 +177,7 @@ fn folders_and_printed_words_are_followed() {
         allow pushd src; pushd ../data; popd; popd; touch x
         prompt pushd src; dirs -c; popd; touch x
         allow git diff $(git merge-base HEAD main)..HEAD
+        allow git diff $(git merge-base HEAD main)
         allow make -j$(nproc)
         allow echo $(( $(ls | wc -l) + 1 ))
         prompt echo $(( $(git rev-parse HEAD) + 1 ))
@@ -283,5 +287,38 @@ path_rule(["**/*.py"], "delete", "forbidden", state = ["saved"])
     scratch.write("../.config/execgate/config.toml", "profile = 'none'");
     scratch.decides(
         "allow echo > new\nunmatched echo > a.py\nunmatched echo > new; echo > new\nforbidden rm a.py\nallow rm b.py",
+    );
+}
+
+#[test]
+fn a_search_that_follows_links_filters_by_their_own_names() {
+    let scratch = project();
+    scratch.sh("ln -s ../.env src/settings.txt");
+    scratch.decides("repair rg -L API_KEY\nallow rg API_KEY");
+}
+
+#[test]
+fn a_secret_is_told_from_code_that_only_names_one() {
+    let scratch = project();
+    let cases = [
+        ("prompt", r#"{"headers":{"Authorization":"Bearer Qm7x2Kd9Lp4Zt8WcQm7x2Kd9"}}"#),
+        ("prompt", r#"const apiKey: string = "Qm7x2Kd9Lp4Zt8Wc";"#),
+        ("prompt", r#"password: "p@$$w0rd(x9)""#),
+        ("prompt", "- name: DB_PASSWORD\n  value: Qm7x2Kd9Lp4Zt8Wc"),
+        ("prompt", r#"<add key="ApiKey" value="Qm7x2Kd9Lp4Zt8Wc"/>"#),
+        ("prompt", r#"{"auth":"dXNlcjpodW50ZXIy1w=="}"#),
+        ("allow", r#"Moved("HTTPPasswordMgr", "urllib2")"#),
+        ("allow", "WPS_PASSWORD_ID = 0x0000,"),
+        ("allow", "let password = password.encode_utf16();"),
+        ("allow", r#"login(password="testpass123")"#),
+        ("allow", "    secret: Base64UrlSafe,"),
+    ];
+    let line = |(at, (decision, text))| {
+        scratch.write(&format!("{at}.txt"), format!("{text}\n"));
+        format!("{decision} cat {at}.txt\n")
+    };
+    scratch.decides(&String::from_iter(cases.into_iter().enumerate().map(line)));
+    scratch.decides(
+        "repair sed -i '/.*/d' notes.md\nrepair sed -i '1!d' notes.md\nallow sed -i /x/d notes.md",
     );
 }

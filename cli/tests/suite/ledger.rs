@@ -100,6 +100,9 @@ fn an_agent_may_delete_what_it_has_made() {
 fn a_file_tool_replaces_only_what_has_been_seen() {
     let scratch = project();
     let write = scratch.tool("claude", "Write", &json!({ "file_path": "b.py", "content": "" }));
+    let excerpt = json!({ "file_path": "b.py", "limit": 1 });
+    scratch.around("claude", scratch.tool("claude", "Read", &excerpt), ":");
+    scratch.does("claude", "false && cat b.py; if false; then cat b.py; fi");
     assert_eq!(scratch.hook("claude", &write).decision(), "deny");
     scratch.around("claude", scratch.tool("claude", "Read", &json!({ "file_path": "b.py" })), ":");
     assert_eq!(scratch.hook("claude", &write).decision(), "allow");

@@ -143,7 +143,7 @@ path_rule([".env"], "read", "forbidden")
             "{command}"
         );
     }
-    assert_eq!(exported.omissions.len(), 7, "{:#?}", exported.omissions);
+    assert_eq!(exported.omissions.len(), 6, "{:#?}", exported.omissions);
     assert_eq!(
         policy(&export_codex(&compiled, Exported::AllAllows).text).lookup(&["make"]).decision(),
         Allow

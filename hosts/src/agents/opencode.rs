@@ -48,6 +48,8 @@ impl Plugin {
         let ruling = self.gate.rule_all(&call.requests)?;
         if ruling.decision().restricts() {
             return Ok(Some(ruling.repair().unwrap_or_else(|| ruling.reason())));
+        } else if call.is_excerpt {
+            return Ok(None);
         }
         let mut running = self.running.lock().unwrap_or_else(PoisonError::into_inner);
         running.truncate(MAX_RUNNING - 1);

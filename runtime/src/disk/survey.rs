@@ -20,7 +20,7 @@ pub struct Selection {
 /// A file or folder that a command comes upon.
 #[derive(Clone, Copy, Debug)]
 pub struct Reached<'a> {
-    /// Where it really is.
+    /// Where it really is, but for the links that the command has followed below its operand.
     pub path: &'a Path,
     /// The command's operand, and then the way down from there.
     pub spelled: &'a Path,

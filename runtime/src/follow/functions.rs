@@ -102,6 +102,7 @@ impl<J: Judge> Follower<'_, J> {
                     is_fed: self.scope.is_fed,
                     is_tested: self.scope.is_tested,
                     is_output_taken: self.scope.is_output_taken,
+                    may_be_skipped: self.scope.may_be_skipped,
                     launcher: Some(name),
                     ..function.scope
                 };

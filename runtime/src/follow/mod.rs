@@ -79,6 +79,7 @@ impl<'a, J: Judge> Follower<'a, J> {
             in_function: false,
             is_tested: !setting.can_exit_on_error,
             is_output_taken: false,
+            may_be_skipped: false,
             arguments: None,
             launcher: None,
             origin: source,
@@ -167,7 +168,7 @@ impl<'a, J: Judge> Follower<'a, J> {
                 Input::Unknown | Input::Piped(_) | Input::Text(_) => Stdin::Redirected,
             },
             outputs_moved: self.lasting.outputs_moved,
-            is_output_shown: !self.scope.is_output_taken,
+            is_output_shown: !self.scope.is_output_taken && !self.scope.may_be_skipped,
         }
     }
 

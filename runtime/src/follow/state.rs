@@ -54,6 +54,8 @@ pub(super) struct Scope {
     pub is_tested: bool,
     /// Its output goes to a pipe, a file or a substitution.
     pub is_output_taken: bool,
+    /// The script can succeed without running it.
+    pub may_be_skipped: bool,
     /// `$1` and on, if they are known.
     pub arguments: Option<Span<Value>>,
     pub launcher: Option<Value>,

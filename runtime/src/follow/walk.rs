@@ -76,12 +76,15 @@ impl<J: Judge> Follower<'_, J> {
 
     fn commands(&mut self, list: usize, is_script: bool) -> Flow {
         let (mut next, end) = (list + 1, self.memory.tree.after(list));
-        let mut failed = self.flow;
+        let (mut failed, may_be_skipped) = (self.flow, self.scope.may_be_skipped);
         while next < end && self.sheet.fuel > 0 {
             self.merge(failed);
             let entry = self.flow;
             let mut join;
+            self.scope.may_be_skipped = may_be_skipped || !is_script;
             (failed, join) = self.pipeline(&mut next, end);
+            self.scope.may_be_skipped |=
+                join == Join::Or || join == Join::And && !self.ends_by_and(next, end);
             while matches!(join, Join::And | Join::Or) && next < end {
                 let (earlier_ok, earlier_failed, operator) = (self.flow, failed, join);
                 if operator == Join::Or {
@@ -114,7 +117,17 @@ impl<J: Judge> Follower<'_, J> {
                 failed = self.join(failed, aborts);
             }
         }
+        self.scope.may_be_skipped = may_be_skipped;
         failed
+    }
+
+    /// Whether the commands from `next` to `end` succeed only if all of them run.
+    fn ends_by_and(&self, mut next: usize, end: usize) -> bool {
+        let tree = &self.memory.tree;
+        while next < end && matches!(tree.nodes[next].join, Join::And | Join::Pipe) {
+            next = tree.after(next);
+        }
+        next >= end || tree.after(next) == end
     }
 
     /// Follows the pipeline at `next`, and gives what joins it to the one after.

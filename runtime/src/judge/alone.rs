@@ -151,6 +151,7 @@ impl Hearing<'_> {
                 !self.site.outputs_moved
             }
             b"/dev/stdin" => !access.writes(),
+            text if !access.writes() => text == self.sheet.bytes(self.sheet.pipe_path().text),
             _ => path.text == self.sheet.pipe_path().text,
         }
     }

@@ -11,7 +11,7 @@ use crate::{
     Access, Shortfall, path,
     step::{Folders, Launched, Stdin},
     tables::{Manner, Role},
-    word::{Span, Value},
+    word::{Shape, Span, Value},
 };
 
 /// A scanned command, as one layer reads it.
@@ -133,6 +133,8 @@ impl Hearing<'_> {
             return;
         }
         let accesses: &[Access] = match file.role {
+            // What git takes in, it can show later.
+            Role::Edit if manner.has(Manner::TAKES_UNTRACKED) => &[Access::Write, Access::Read],
             Role::Write | Role::WriteTree | Role::Move | Role::Edit => &[Access::Write],
             Role::Replace | Role::Truncate => &[Access::Replace],
             Role::Delete => &[Access::Delete],
@@ -191,6 +193,7 @@ impl Hearing<'_> {
         };
         match (file.role, file.source) {
             _ if word.bytes.is_empty() || word.is(b"-") => None,
+            (Role::Revision, _) if word.shape.has(Shape::HASH) && word.bytes.len() == 1 => None,
             (Role::Attachment, _) => {
                 let path = after(b'@')
                     .or(after(b'<'))

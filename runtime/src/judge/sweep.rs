@@ -57,7 +57,8 @@ impl Sweep {
     ) -> bool {
         let (mut spelled, from) = (Vec::new(), path::as_native(top.from));
         let start = top.spelled.strip_suffix(b"/").unwrap_or(top.spelled);
-        inquiry.walk(top.real, self.selection.manner.has(Manner::FOLLOWS_LINKS), |member| {
+        let follows_links = self.selection.manner.has(Manner::FOLLOWS_LINKS);
+        inquiry.walk(top.real, follows_links, |member| {
             let skipped = self.habits.skipped_names;
             if skipped.is_some()
                 && inquiry.layers[self.layer]
@@ -68,7 +69,10 @@ impl Sweep {
             }
             spelled.clear();
             spelled.extend(start.iter().chain(member.rest));
-            let (path, spelled) = (path::as_native(member.real), path::as_native(&spelled));
+            // A tool filters by the link's own path, not by where that leads.
+            let unresolved = follows_links.then(|| top.real.clone().join(&member.rest[1..]));
+            let path = path::as_native(unresolved.as_ref().unwrap_or(member.real));
+            let spelled = path::as_native(&spelled);
             let reached = Reached {
                 path: &path,
                 spelled: &spelled,
@@ -110,7 +114,9 @@ impl FileCheck<'_> {
         for real in moved.iter().filter(|_| file.is_selective && file.access.writes()) {
             self.by_both_paths(one, real, real, &mut Subject::at(real, Route::Listed));
         }
-        if inquiry.is_in_disposable(top.real) {
+        // A search that names such a folder is after what is in it.
+        let is_search = file.access == Access::Read && !sweep.selection.patterns.is_empty();
+        if !is_search && inquiry.is_in_disposable(top.real) {
             return;
         }
         let (mut spelled, mut names_left) = (AbsolutePath::default(), NAMES_AFTER_A_FIND);

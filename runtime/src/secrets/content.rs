@@ -3,9 +3,11 @@
 //! Masking may take too much at no cost. Here a false alarm is a needless prompt, and source code is full
 //! of names such as `token` and `password`, so the value itself has to look like a secret.
 
+use std::ops::Range;
+
 use super::{
     Detector, formats,
-    text::{Syntax, next_word},
+    text::{Syntax, is_quote, next_word, quoted},
 };
 
 const MIN_KEY_LINE_LEN: usize = 32;
@@ -29,6 +31,16 @@ fn is_random(value: &[u8]) -> bool {
         run.len() >= MIN_RANDOM_LEN && changes.count() > 2
             || run.len() >= 20 && formats::is_jumbled(run)
     })
+}
+
+/// Whether a person may have chosen it as a password. With `is_text`, it is known to be no name in a program.
+fn is_chosen(value: &[u8], is_text: bool) -> bool {
+    let has_sign = || {
+        value.iter().any(|byte| b"-!@#%^&*+".contains(byte)) && !has(value, &[b"pass", b"secret"])
+    };
+    is_text
+        || (value.iter().any(u8::is_ascii_digit) || has_sign())
+            && !has(value, &[b"test", b"fake", b"dummy"])
 }
 
 impl Detector<'_> {
@@ -58,7 +70,7 @@ impl Detector<'_> {
             let (name, after) = (&text[word.clone()], &text[word.end..]);
             let may_have_value = match after {
                 [b' ', next, ..] => b" =:".contains(next) || name == b"password",
-                [next, ..] => b"=:\"'>\t".contains(next),
+                [next, ..] => b"=:\"'>\t\r\n".contains(next),
                 [] => false,
             };
             let value = (may_have_value && word.start >= search_from)
@@ -66,8 +78,16 @@ impl Detector<'_> {
             let Some(value) = value.flatten() else { continue };
             let is_in_url = after.starts_with(b"://") && text[value.start - 1] == b':';
             let is_variable = text[word.end] == b'=' && !name.iter().any(u8::is_ascii_lowercase);
-            let is_password = is_in_url || has(name, &[b"pass", b"pw", b"secret"]);
-            if self.is_secret_value(&text[value.clone()], is_password, is_in_url || is_variable) {
+            // In `f("name", "value")`, the second word is a value only if the first is a constant's name.
+            let is_argument =
+                after.get(1) == Some(&b',') && name.iter().any(u8::is_ascii_lowercase);
+            let is_password = is_in_url
+                || !is_argument && has(name, &[b"pass", b"pw", b"secret"])
+                || name == b"auth";
+            let literal = self.literal(text, value.clone());
+            if literal.is_some_and(|it| {
+                is_random(it) || is_password && is_chosen(it, is_in_url || is_variable)
+            }) {
                 return true;
             }
             // Looking for a value after each name in one long line would cost its length squared.
@@ -78,23 +98,30 @@ impl Detector<'_> {
         false
     }
 
-    /// With `is_text`, the value is known not to be a name in a program.
-    fn is_secret_value(self, value: &[u8], is_password: bool, is_text: bool) -> bool {
-        let value = value.split(|byte| *byte == b',' || *byte == b';').next().unwrap_or(value);
-        let comment = memchr::memmem::find(value, b" #");
-        let value = value[..comment.unwrap_or(value.len())].trim_ascii();
-        let is_other = |byte: &u8| byte.is_ascii_whitespace() || b"(<{[\\|".contains(byte);
-        let is_literal = value.len() >= MIN_PASSWORD_LEN
-            && !b"/.~$%&*@:".contains(&value[0])
+    /// The value at `range` without its type, scheme or comment, unless it is code or a stand-in.
+    fn literal(self, text: &[u8], range: Range<usize>) -> Option<&[u8]> {
+        let (mut value, mut is_quoted) = (&text[range.clone()], is_quote(text[range.start - 1]));
+        // `key: string = "…"`
+        if let Some(at) = memchr::memmem::find(value, b"= ").filter(|_| !is_quoted) {
+            (value, is_quoted) = (&text[quoted(text, range.start + at + 2)?], true);
+        }
+        let scheme = memchr::memchr(b' ', value).filter(|&at| self.is_placeholder(&value[..at]));
+        value = &value[scheme.map_or(0, |at| at + 1)..];
+        let is_code = !is_quoted && (value.ends_with(b",") || text.get(range.end) == Some(&b'('));
+        value = value.split(|byte| b",;".contains(byte)).next()?;
+        value = value[..memchr::memmem::find(value, b" #").unwrap_or(value.len())].trim_ascii();
+        let is_other = |byte: &u8| {
+            byte.is_ascii_whitespace() || b"<{[\\|".contains(byte) || *byte == b'(' && !is_quoted
+        };
+        let is_literal = !is_code
+            && value.len() >= MIN_PASSWORD_LEN
+            && !b"/.~$%&*@:(".contains(&value[0])
+            && !(value.starts_with(b"0x") && value.len() < 20)
             && !value.iter().any(is_other)
             && !self.is_placeholder(value)
             && !has(value, &STAND_INS)
             && !has(value, &[b"://", b"::", b"->"]);
-        let has_digit = value.iter().any(u8::is_ascii_digit);
-        let is_chosen =
-            (is_text || has_digit || value.iter().any(|byte| b"-!@#%^&*+".contains(byte)))
-                && (has_digit || is_text || !has(value, &[b"pass", b"secret"]));
-        is_literal && (is_random(value) || is_password && is_chosen)
+        is_literal.then_some(value)
     }
 }
 

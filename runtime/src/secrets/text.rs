@@ -28,7 +28,7 @@ fn is_in_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'+' | b'.')
 }
 
-fn is_quote(byte: u8) -> bool {
+pub(super) fn is_quote(byte: u8) -> bool {
     matches!(byte, b'"' | b'\'')
 }
 
@@ -156,6 +156,10 @@ impl Detector<'_> {
                 let start = text[key..].starts_with(b"value:").then_some(key + 6)?;
                 value(text, skip_blanks(text, start), ends_line)
             }
+            // `<add key="NAME" value="…"/>`
+            [b'v', b'a', b'l', b'u', b'e', b'=', ..] if closed > word.end && is_secret() => {
+                quoted(text, next + 6)
+            }
             // SQL's `PASSWORD E'…'` and `PASSWORD FOR user = '…'`.
             [b'E', b'\'', ..] if is_apart && is_secret() => quoted(text, next + 1),
             [b'F', b'O', b'R', b' ', ..] if name == b"PASSWORD" => {
@@ -198,7 +202,7 @@ fn ends_line(byte: u8) -> bool {
 }
 
 /// The inside of the string that opens at `at`.
-fn quoted(text: &[u8], at: usize) -> Option<Range<usize>> {
+pub(super) fn quoted(text: &[u8], at: usize) -> Option<Range<usize>> {
     let opening = skip(text, at, |byte| byte == b'\\' || byte == b'$').min(at + 3);
     let quote = *text.get(opening).filter(|&&byte| is_quote(byte))?;
     let (start, is_nested) = (opening + 1, text[at..opening].contains(&b'\\'));

@@ -127,6 +127,7 @@ impl Matcher<'_> {
                     && !word.bytes.starts_with(b"/proc/");
                 // A wildcard is passed on as it is if nothing matches, while other words can vanish.
                 has_operand |= names_file
+                    || !value.is_many() && word.prefix().starts_with(b"/dev/fd/")
                     || !is_first && word.shape.has(Shape::GLOB) && !word.shape.has(Shape::ANY)
                     || word.shape.has(Shape::FILE_NAME) && !seen.has(OptionTraits::RECURSIVE);
                 self.add_operand(value, syntax.operands, manner, uses);

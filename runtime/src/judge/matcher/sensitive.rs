@@ -10,6 +10,7 @@ use crate::{
 pub(crate) enum Sensitivity {
     Secret(Value),
     /// Text that the command prints, or edits into what it prints.
+    #[cfg_attr(not(feature = "session"), expect(dead_code, reason = "only masking asks which"))]
     Data(Value),
     /// The command reads a secret from its standard input.
     SecretInput,
