@@ -4,6 +4,7 @@ mod args;
 mod commands;
 mod config;
 mod digest;
+mod exceptions;
 mod hook;
 mod install;
 mod json;
@@ -45,6 +46,9 @@ fn parse() -> Command {
 fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Check(args) => commands::check::run(&args),
+        Command::Allow(args) => commands::allow::run(&args),
+        Command::Rules(args) => commands::rules::run(&args),
+        Command::Lsp { .. } => commands::lsp::run(),
         Command::Compile(args) => commands::compile::run(&args),
         Command::Keygen(args) => commands::keygen::run(&args),
         Command::Verify(args) => commands::artifact::verify(&args),

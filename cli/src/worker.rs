@@ -124,7 +124,9 @@ fn receive(mut output: impl BufRead) -> io::Result<(String, Vec<u8>)> {
 
 /// The child's side.
 pub fn serve(args: &Worker) -> anyhow::Result<ExitCode> {
-    limit_resources();
+    limit_memory();
+    #[cfg(unix)]
+    lower(rustix::process::Resource::Cpu, 2 * MAX_TIME.as_secs());
     let source = if matches!(args.reading, Reading::Files | Reading::Codex) {
         Source::file
     } else {
@@ -168,21 +170,21 @@ pub fn serve(args: &Worker) -> anyhow::Result<ExitCode> {
 }
 
 #[cfg(unix)]
-fn limit_resources() {
-    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-    for (resource, limit) in [
-        (Resource::Data, MAX_MEMORY_BYTES),
-        (Resource::Core, 0),
-        (Resource::Cpu, 2 * MAX_TIME.as_secs()),
-    ] {
-        let old = getrlimit(resource);
-        // Where the system refuses, the compiler's own limits and the parent's clock still hold.
-        let _ = setrlimit(
-            resource,
-            Rlimit { current: Some(old.current.map_or(limit, |old| old.min(limit))), ..old },
-        );
-    }
+fn lower(resource: rustix::process::Resource, limit: u64) {
+    use rustix::process::{Rlimit, getrlimit, setrlimit};
+    let old = getrlimit(resource);
+    // Where the system refuses, the compiler's own limits and the parent's clock still hold.
+    let _ = setrlimit(
+        resource,
+        Rlimit { current: Some(old.current.map_or(limit, |old| old.min(limit))), ..old },
+    );
 }
 
-#[cfg(not(unix))]
-fn limit_resources() {}
+/// For a process that evaluates rules.
+pub fn limit_memory() {
+    #[cfg(unix)]
+    {
+        lower(rustix::process::Resource::Data, MAX_MEMORY_BYTES);
+        lower(rustix::process::Resource::Core, 0);
+    }
+}

@@ -35,7 +35,8 @@ pub(crate) fn check(rules: &Rules, built: &Built, problems: &mut Vec<Problem>) {
     // With a rule missing, the policy as a whole is not the one that was meant.
     if problems.is_empty() {
         // A pack's expectations are about that pack alone.
-        let is_alone = |file: usize| file == PRELUDE.len() && rules.source_count == 1;
+        let is_alone =
+            |file: usize| file == PRELUDE.len() && rules.source_count == 1 && !rules.is_reduced;
         let applies = |expectation: &&Expectation| {
             !rules.files[expectation.location.file].is_builtin
                 || is_alone(expectation.location.file)

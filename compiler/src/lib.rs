@@ -36,8 +36,9 @@ use execgate_runtime::Policy;
 pub use diagnostic::{Diagnostic, Errors, Excerpt};
 pub use execgate_runtime::files::{decode_text, read_text};
 pub use execgate_runtime::printable;
+pub use front::{FUNCTIONS, Function};
 pub use sign::{Release, SecretKey, SecretKeyError, seal};
-pub use source::{Source, files_in, pack_names};
+pub use source::{Source, built_in_text, files_in, pack_names, pack_without};
 
 use diagnostic::Problem;
 use model::Rules;

@@ -4,7 +4,10 @@ use std::{collections::BTreeMap, fmt, ops::Range, sync::Arc};
 
 use execgate_runtime::{
     Access, Decision, Effect, FileState, Protocol, Tool,
-    build::tables::{Filter, Manner, OptionTraits, Output, Role, Runs, Style, SyntaxTraits},
+    build::tables::{
+        ArgumentRole, Filter, Manner, OptionTraits, Output, Role, Runs, SourceKind, Style,
+        SyntaxTraits,
+    },
 };
 
 /// Everything that a set of files declares, the prelude included.
@@ -17,7 +20,10 @@ pub struct Rules {
     /// Every `host_executable` call, in order.
     pub hosts: Vec<HostExecutable>,
     pub(crate) programs: Vec<Arc<Program>>,
+    pub(crate) argument_roles: Vec<ArgumentRoles>,
     pub(crate) harmless_variables: Vec<Word>,
+    /// Those of them that the user's files declare, and where.
+    pub(crate) own_harmless_variables: Vec<(Word, Location)>,
     pub(crate) harmless_values: BTreeMap<String, Vec<Word>>,
     pub(crate) harmful_variables: Vec<Word>,
     pub(crate) system_directories: Vec<String>,
@@ -26,7 +32,16 @@ pub struct Rules {
     /// One of the user's files calls a function that declares no rule, and that Codex lacks.
     pub(crate) has_own_settings: bool,
     pub(crate) source_count: usize,
+    /// Some `without` has left rules out.
+    pub(crate) is_reduced: bool,
     pub(crate) expectations: Vec<Expectation>,
+}
+
+/// A `tool_arguments` call.
+#[derive(Clone, Debug)]
+pub(crate) struct ArgumentRoles {
+    pub tools: Choice,
+    pub roles: Vec<(String, ArgumentRole)>,
 }
 
 /// What `secrets()` declares.
@@ -53,7 +68,11 @@ impl Rules {
             subject => matches!(subject, Subject::Network(..)),
         };
         self.files.len() == crate::source::PRELUDE.len() + self.source_count
-            && self.rules.iter().all(|rule| is_plain(rule) && !rule.human_only)
+            && self
+                .rules
+                .iter()
+                .all(|rule| is_plain(rule) && !rule.human_only && rule.lifts.is_empty())
+            && self.rules.iter().all(|rule| rule.name.is_none() && rule.advice.is_none())
             && !self.programs.iter().any(|program| is_own(&program.location))
             && !self.has_own_settings
             && self.expectations.iter().all(|expectation| !is_own(&expectation.location))
@@ -93,6 +112,12 @@ pub struct Rule {
     pub location: Location,
     /// What it decides.
     pub decision: Decision,
+    /// The name by which it can be lifted or left out.
+    pub name: Option<String>,
+    /// For an allow: the names of the prompts that do not count where it is proved.
+    pub lifts: Vec<String>,
+    /// What an agent can do instead.
+    pub advice: Option<String>,
     /// The author's reason.
     pub justification: Option<String>,
     /// Only a person may answer its prompt.
@@ -108,6 +133,8 @@ pub enum Subject {
     Command(Box<CommandRule>),
     /// `tool_rule`
     Tool(Box<CommandRule>, Tool),
+    /// `call_rule`
+    Call(Box<CallRule>),
     /// `path_rule`
     Paths(PathRule),
     /// `network_rule`, with the host normalised.
@@ -132,6 +159,12 @@ pub struct CommandRule {
     pub only: Option<Choice>,
     /// The most later operands.
     pub max_operands: Option<u32>,
+    /// What the command must act on.
+    pub targets: Option<Choice>,
+    /// What its standard input must be.
+    pub input: Option<Choice>,
+    /// It holds only for a command that is otherwise unmatched.
+    pub is_fallback: bool,
     /// The declared effect.
     pub effect: Option<Effect>,
     /// Whether it changes the content of files, if the rule says.
@@ -151,7 +184,31 @@ impl CommandRule {
             || !self.unless.is_empty()
             || self.only.is_some()
             || self.max_operands.is_some()
+            || self.depends_on_more_than_words()
     }
+
+    /// Whether a command's words alone do not tell if the rule holds.
+    pub fn depends_on_more_than_words(&self) -> bool {
+        self.targets.is_some() || self.input.is_some() || self.is_fallback
+    }
+
+    /// Whether its pattern fits every command.
+    pub fn fits_any_program(&self) -> bool {
+        self.pattern.iter().all(|choice| choice.contains(&Word::Glob("*".to_owned())))
+    }
+}
+
+/// A `call_rule`.
+#[derive(Clone, Debug)]
+pub struct CallRule {
+    /// The tool's names.
+    pub tools: Choice,
+    /// Those of its server; `None` for any, or none.
+    pub servers: Option<Choice>,
+    /// What each of these arguments must be.
+    pub arguments: Vec<(String, Choice)>,
+    /// It holds only for a call that is otherwise unmatched.
+    pub is_fallback: bool,
 }
 
 /// A `path_rule`.
@@ -269,6 +326,16 @@ pub(crate) struct Habits {
     pub outputs: BTreeMap<Output, Vec<Word>>,
     pub harmful_settings: Vec<Word>,
     pub harmless_settings: Vec<Word>,
+    pub target: Option<TargetSource>,
+}
+
+/// One way in which a program learns what to act on.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct TargetSource {
+    pub kind: SourceKind,
+    pub text: String,
+    pub parts: Vec<Self>,
+    pub obscures: bool,
 }
 
 impl Habits {
@@ -285,6 +352,7 @@ impl Habits {
         }
         self.harmful_settings.extend_from_slice(&other.harmful_settings);
         self.harmless_settings.extend_from_slice(&other.harmless_settings);
+        self.target = self.target.take().or(other.target.clone());
     }
 }
 
@@ -316,6 +384,15 @@ pub(crate) enum Command {
 const SUMMARY_LEN: usize = 100;
 
 impl Rule {
+    /// Whether it holds only for what is otherwise unmatched.
+    pub fn is_fallback(&self) -> bool {
+        match &self.subject {
+            Subject::Command(rule) => rule.is_fallback,
+            Subject::Call(rule) => rule.is_fallback,
+            _ => false,
+        }
+    }
+
     /// The rule in a few words, such as `git push --force|-f`.
     pub fn summary(&self) -> String {
         let mut text = String::new();
@@ -323,6 +400,15 @@ impl Rule {
             Subject::Command(rule) => {
                 rule.pattern.iter().for_each(|choice| add_choice(&mut text, " ", choice));
                 rule.containing.iter().for_each(|choice| add_choice(&mut text, " … ", choice));
+                add_choice(&mut text, " on ", rule.targets.iter().flatten());
+                add_choice(&mut text, " < ", rule.input.iter().flatten());
+            }
+            Subject::Call(rule) => {
+                add_choice(&mut text, "", rule.servers.iter().flatten());
+                add_choice(&mut text, if rule.servers.is_some() { "/" } else { "" }, &rule.tools);
+                rule.arguments
+                    .iter()
+                    .for_each(|(name, values)| add_choice(&mut text, &format!(" {name}="), values));
             }
             Subject::Tool(rule, tool) => {
                 text = format!("{tool}:");

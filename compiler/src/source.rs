@@ -23,6 +23,8 @@ pub(crate) const PRELUDE: &[(&str, &str)] = built_in![
     "prelude/outputs",
     "prelude/remote",
     "prelude/secrets",
+    "prelude/targets",
+    "prelude/tools",
 ];
 
 const PACKS: &[(&str, &str)] = built_in![
@@ -51,6 +53,23 @@ pub fn pack_names() -> impl Iterator<Item = &'static str> {
     PACKS.iter().map(|&(name, _)| name)
 }
 
+/// The text of a standard pack, or of a part of the prelude.
+pub fn built_in_text(name: &str) -> Option<&'static str> {
+    PACKS.iter().chain(PRELUDE).find(|&&(own, _)| own == name).map(|&(_, text)| text)
+}
+
+const WITHOUT: &str = " without ";
+
+/// A path for [`Source::path`] that stands for `pack` less the rules with these `names`.
+pub fn pack_without(pack: &str, names: &[String]) -> PathBuf {
+    names.iter().fold(pack.to_owned(), |path, name| path + WITHOUT + name).into()
+}
+
+pub(crate) fn split_without(path: &str) -> (String, Vec<String>) {
+    let mut parts = path.split(WITHOUT).map(str::to_owned);
+    (parts.next().unwrap_or_default(), parts.collect())
+}
+
 pub(crate) fn pack(name: &str) -> Option<(&'static str, &'static str)> {
     PACKS.iter().copied().find(|&(pack, _)| pack == name)
 }
@@ -63,6 +82,7 @@ pub struct Source(pub(crate) Origin);
 pub(crate) enum Origin {
     Path(PathBuf),
     File(PathBuf),
+    Edited { path: PathBuf, text: String },
     Text { name: String, text: String },
 }
 
@@ -75,6 +95,11 @@ impl Source {
     /// A file, whatever its name.
     pub fn file(path: impl Into<PathBuf>) -> Self {
         Self(Origin::File(path.into()))
+    }
+
+    /// A file as it would be with this `text`.
+    pub fn edited(path: impl Into<PathBuf>, text: impl Into<String>) -> Self {
+        Self(Origin::Edited { path: path.into(), text: text.into() })
     }
 
     /// Rules in memory. They can include standard packs, but no files.

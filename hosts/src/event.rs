@@ -54,7 +54,7 @@ pub struct Event {
     pub transcript: Option<PathBuf>,
     /// The host's own permission mode.
     pub mode: Option<String>,
-    /// `None` for a tool that no rule can be about, and for a call that failed.
+    /// `None` for a call that no rule can be about, and for a call that failed.
     pub call: Option<ToolCall>,
     /// What is the same before and after one call of a tool: the host's id for it, or else all of it.
     pub call_id: String,
@@ -81,7 +81,12 @@ impl Event {
         let mut call = None;
         if moment != Moment::Other && !has_failed {
             let input = input.context("`tool_input` is missing")?;
-            call = ToolCall::parse(tool?, input)?;
+            // A server's name may hold `_`, so where the host gives the two apart, that counts.
+            let context = &payload["mcp_context"];
+            let apart =
+                text(context, &["server_name"]).ok().zip(text(context, &["tool_name"]).ok());
+            let name = apart.map(|(server, tool)| format!("mcp__{server}__{tool}"));
+            call = ToolCall::parse(name.as_deref().map_or(tool, Ok)?, input)?;
         }
         let owned = |keys| text(payload, keys).ok().map(str::to_owned);
         Ok(Self {

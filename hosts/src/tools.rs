@@ -46,7 +46,7 @@ pub(crate) fn text<'a>(object: &'a Value, keys: &[&'static str]) -> Result<&'a s
 }
 
 impl ToolCall {
-    /// `None` for a tool that no rule can be about. `input` may be JSON in a string.
+    /// `None` for a call that no rule can be about. `input` may be JSON in a string.
     pub fn parse(tool: &str, input: &Value) -> anyhow::Result<Option<Self>> {
         let decoded = input.as_str().and_then(|json| serde_json::from_str::<Value>(json).ok());
         let input = decoded.as_ref().unwrap_or(input);
@@ -57,11 +57,15 @@ impl ToolCall {
         };
         is_partial |= matches!(actions[..], [Action::Shell { .. }])
             && !fields().all(|(name, _)| is_known(name));
+        let is_named = matches!(actions[..], [Action::Call { .. }]);
         let mut folders = Vec::new();
         let mut is_honoured = true;
         // A search names what it searches by such a field.
         let is_search = is_partial && !matches!(actions[..], [Action::Shell { .. }]);
         for (name, value) in fields().filter(|(name, _)| FOLDER_FIELDS.contains(&name.as_str())) {
+            if is_named && !value.is_string() {
+                continue;
+            }
             let folder = value.as_str().with_context(|| format!("`{name}` is no string"))?;
             if !(folder.is_empty() || is_search && name == "dir_path") {
                 is_honoured &= moves(tool, name);
@@ -69,7 +73,7 @@ impl ToolCall {
             }
         }
         // A host may ignore a field that its tool is not known to have.
-        is_partial |= !is_honoured || folders.len() > 1;
+        is_partial |= !is_named && (!is_honoured || folders.len() > 1);
         folders.extend((folders.is_empty() || !is_honoured).then_some(None));
         let escalate =
             field(input, &["dangerouslyDisableSandbox"]).is_some_and(|flag| flag != false);
@@ -104,6 +108,11 @@ impl ToolCall {
             }
         }
         Ok(())
+    }
+
+    /// Whether it is of an MCP server's tool, or of another that is known only by its name.
+    pub fn is_named(&self) -> bool {
+        self.requests.iter().all(|request| matches!(request.action, Action::Call { .. }))
     }
 
     /// The command, if the call is one.
@@ -206,8 +215,20 @@ fn actions(tool: &str, input: &Value) -> anyhow::Result<(Vec<Action>, bool)> {
         "WebFetch" | "webfetch" | "web_fetch" => {
             part(owned(&["url", "prompt"])?.split_whitespace().filter_map(connection).collect())
         }
-        _ => part(Vec::new()),
+        _ => whole(named_call(tool, input)),
     })
+}
+
+/// Claude Code and Codex write `mcp__SERVER__TOOL`, and Gemini CLI `mcp_SERVER_TOOL`. Copilot CLI's
+/// `SERVER-TOOL` cannot be split without the rules.
+fn named_call(tool: &str, input: &Value) -> Action {
+    let parts = match tool.strip_prefix("mcp__") {
+        Some(rest) => rest.split_once("__"),
+        None => tool.strip_prefix("mcp_").and_then(|rest| rest.split_once('_')),
+    };
+    let (server, name) =
+        parts.map_or((None, tool), |(server, name)| (Some(server.to_owned()), name));
+    Action::Call { server, name: name.to_owned(), arguments: input.clone() }
 }
 
 fn deletion(path: &str) -> anyhow::Result<Action> {

@@ -6,11 +6,12 @@
 /// The records of an artifact, a writer for them, and the tables of a loaded policy.
 pub mod tables {
     pub use crate::tables::{
-        Accept, Automaton, Branches, Conditions, Dict, Entry, FILED_PREFIX_LEN, FileStates, Filter,
-        Habits, Host, Id, Item, ItemTraits, Key, List, MAX_DICT_LEN, Manner, OptionFilter,
-        OptionForm, OptionSpec, OptionTraits, Output, PathRoots, Pattern, PatternEdge, PatternKind,
-        Program, Record, Role, Root, RuleRecord, RuleTraits, Runs, State, Style, Syntax,
-        SyntaxTraits, TableWriter, Tables, Text,
+        Accept, ArgumentRole, Automaton, Branches, Clauses, Conditions, Dict, Entry,
+        FILED_PREFIX_LEN, FileStates, Filter, Habits, Host, Id, Item, ItemTraits, Key, List,
+        MAX_DICT_LEN, Manner, OptionFilter, OptionForm, OptionSpec, OptionTraits, Output,
+        PathRoots, Pattern, PatternEdge, PatternKind, Program, Record, Role, Root, RuleRecord,
+        RuleTraits, Runs, Source, SourceKind, State, Style, Syntax, SyntaxTraits, TableWriter,
+        Tables, Text,
     };
 }
 
@@ -19,6 +20,7 @@ pub mod tables {
 pub mod reading {
     pub use crate::{
         aliases::{fold, plain_name, plain_path},
+        calls::plain_tool_name,
         explain::{is_hidden, quoted},
         follow::parse::plain_commands,
         judge::matcher::{ReadArgument, read_arguments, undashed},

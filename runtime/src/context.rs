@@ -41,6 +41,8 @@ pub struct Context {
     pub(crate) is_guarded: bool,
     /// A verdict lists the routes of commands, and the files with this access or a greater one.
     pub(crate) traces: Option<Access>,
+    /// A verdict lists what its commands act on.
+    pub(crate) notes_targets: bool,
 }
 
 /// What path rules are anchored at, as normalised absolute paths.
@@ -152,6 +154,7 @@ impl Context {
             disk: None,
             clock: None,
             traces: None,
+            notes_targets: false,
         })
     }
 

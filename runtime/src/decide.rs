@@ -155,6 +155,23 @@ pub(crate) fn argv<S: AsRef<str>>(layers: &[Policy], argv: &[S], context: &Conte
     Outcome::of(memory)
 }
 
+#[cfg(feature = "session")]
+pub(crate) fn call(layers: &[Policy], call: &crate::calls::Call<'_>, context: &Context) -> Outcome {
+    let mut memory = blank_memory();
+    let Memory { sheet, record, judge, .. } = &mut *memory;
+    let title =
+        call.server.map_or(call.name.to_owned(), |server| format!("{server}/{}", call.name));
+    sheet.append(title.as_bytes());
+    let source = sheet.begin(&context.cwd);
+    StackJudge::new(layers, context, record, judge).call(
+        sheet,
+        call,
+        Value::literal(source),
+        &Site::alone(source),
+    );
+    Outcome::of(memory)
+}
+
 /// What a folder stands for when a file tool is given one.
 #[derive(Clone, Copy, Debug)]
 #[cfg_attr(

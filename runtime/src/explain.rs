@@ -68,12 +68,27 @@ fn emptied_input(file: &str) -> String {
     )
 }
 
-impl Finding<'_> {
+impl Rule<'_> {
+    /// Its name if it has one, and where it is.
+    pub fn place(&self) -> String {
+        let name = self.name().map(|name| format!("{name} ")).unwrap_or_default();
+        format!("{name}at {}:{}", self.file(), self.line())
+    }
+}
+
+impl<'p> Finding<'p> {
     /// The author's reason, unless that would make a guess sound like a disaster.
-    pub fn justification(&self) -> Option<&str> {
-        self.rule
-            .justification()
-            .filter(|_| self.decision >= self.rule.decision() || !self.rule.decision().restricts())
+    pub fn justification(&self) -> Option<&'p str> {
+        self.rule.justification().filter(|_| !self.is_overstated())
+    }
+
+    /// The same for the author's advice to an agent.
+    pub fn advice(&self) -> Option<&'p str> {
+        self.rule.advice().filter(|_| !self.is_overstated())
+    }
+
+    fn is_overstated(&self) -> bool {
+        self.decision < self.rule.decision() && self.rule.decision().restricts()
     }
 
     fn tell(&self, text: &mut String) {
@@ -90,26 +105,23 @@ impl Finding<'_> {
                 Some(word) if word != "…" => {
                     format!("since part of {} is only known when it runs", quoted(word))
                 }
+                None => "since not all that it acts on or reads is known".to_owned(),
                 _ => "since a word is only known when it runs".to_owned(),
             },
         );
-        *text += &format!(
-            "could match the {} rule at {}:{}, {unknown}.",
-            rule.decision(),
-            rule.file(),
-            rule.line()
-        );
+        *text += &format!("could match the {} rule {}, {unknown}.", rule.decision(), rule.place());
         text.extend(self.justification().into_iter().flat_map(|why| [" ", why]));
     }
 }
 
 pub(crate) fn cite(text: &mut String, rule: Rule<'_>, verb: &str) {
     // Writing to a string cannot fail.
-    let _ = write!(text, "{verb} the {} rule at {}:{}.", rule.decision(), rule.file(), rule.line());
-    if let Some(justification) = rule.justification() {
-        text.push(' ');
-        text.push_str(justification);
-    }
+    let _ = write!(text, "{verb} the {} rule {}.", rule.decision(), rule.place());
+    // Only the agent reads about a ban. A prompt is for a person.
+    let advice = rule.advice().filter(|_| rule.decision() == Decision::Forbidden);
+    text.extend(
+        rule.justification().into_iter().chain(advice).flat_map(|sentence| [" ", sentence]),
+    );
 }
 
 impl Segment<'_, '_> {
@@ -211,6 +223,9 @@ pub(crate) fn bearing_text(bearing: &Bearing) -> Option<String> {
         Bearing::Possible(Some(word)) if word != "…" => {
             format!("could match through {}", quoted(word))
         }
+        Bearing::Possible(None) => {
+            "could match, since not all that it acts on or reads is known".to_owned()
+        }
         Bearing::Possible(_) => "could match, since a word is only known when it runs".to_owned(),
         Bearing::Missed(shortfall, word) => shortfall_text(*shortfall, word.as_deref()),
         Bearing::Literal => return None,
@@ -248,6 +263,10 @@ fn shortfall_text(shortfall: Shortfall, word: Option<&str>) -> String {
         Shortfall::UnknownBranch => {
             "it is not known which files the switch would overwrite".to_owned()
         }
+        Shortfall::Target => {
+            "not all that it acts on is known to be in the allow's `target`".to_owned()
+        }
+        Shortfall::Input => "its input is not known to be in the allow's `input`".to_owned(),
         Shortfall::OutsideWorkspace => {
             "the allow holds only while the working folder is in the workspace".to_owned()
         }

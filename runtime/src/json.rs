@@ -71,11 +71,15 @@ struct FindingJson<'p> {
 #[derive(Serialize)]
 struct RuleJson<'p> {
     decision: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<&'p str>,
     rule: &'p str,
     file: &'p str,
     line: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     justification: Option<&'p str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    advice: Option<&'p str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tool: Option<crate::Tool>,
 }
@@ -87,7 +91,9 @@ impl<'p> From<Rule<'p>> for RuleJson<'p> {
             rule: rule.summary(),
             file: rule.file(),
             line: rule.line(),
+            name: rule.name(),
             justification: rule.justification(),
+            advice: rule.advice(),
             tool: rule.tool(),
         }
     }
@@ -104,6 +110,7 @@ impl<'p> SegmentJson<'p> {
                 SegmentKind::Write => "write",
                 SegmentKind::Read => "read",
                 SegmentKind::Variable => "variable",
+                SegmentKind::Call => "call",
                 _ => "unreadable",
             },
             span: [span.start, span.end],
@@ -133,9 +140,9 @@ impl<'p> FindingJson<'p> {
             Bearing::Path(_) => "path",
             _ => "possible",
         };
-        let justification = finding.justification().and(finding.rule.justification());
+        let (justification, advice) = (finding.justification(), finding.advice());
         Self {
-            rule: RuleJson { justification, ..finding.rule.into() },
+            rule: RuleJson { justification, advice, ..finding.rule.into() },
             layer: finding.layer,
             r#match,
             detail: finding.detail(),

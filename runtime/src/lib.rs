@@ -29,10 +29,12 @@ mod aliases;
 mod artifact;
 mod bits;
 pub mod build;
+mod calls;
 mod context;
 mod decide;
 mod decision;
 pub mod disk;
+mod exception;
 mod explain;
 #[cfg(feature = "files")]
 pub mod files;
@@ -66,10 +68,11 @@ mod word;
 pub use artifact::{FORMAT, Header, KeyError, KeyId, LoadError, PublicKey, Trust};
 pub use context::{Context, RelativePath};
 pub use decision::{Access, Decision, Effect, FileState, Protocol, Shell, Tool};
+pub use exception::Exception;
 pub use explain::printable;
 pub use judge::matcher::Shortfall;
 pub use lookup::{Lookup, Match};
-pub use policy::{Policy, Profile, Rule, Stack};
+pub use policy::{Policy, Profile, Rule, Stack, Tier};
 pub use step::{Exemption, Flaw, MAX_DEPTH, MAX_SCRIPT_LEN, SegmentKind};
 
 pub use verdict::{Bearing, Finding, Segment, Verdict};

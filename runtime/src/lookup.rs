@@ -148,6 +148,15 @@ impl<'a, S: AsRef<str>> Lookup<'a, S> {
                 }
             });
         }
+        let is_fallback =
+            |&(_, accept, _): &(bool, Accept, usize)| self.policy.rule(accept.rule).is_fallback();
+        let lifting = found.iter().map(|found| self.policy.rule(found.1.rule));
+        let lifting = Vec::from_iter(lifting.filter(|rule| rule.record().lifts.is_some()));
+        let is_decided = !found.iter().all(is_fallback);
+        found.retain(|it| {
+            !(is_decided && is_fallback(it)
+                || lifting.iter().any(|allow| allow.lifts_rule(&self.policy.rule(it.1.rule))))
+        });
         found.sort_by_key(|&(is_respelled, accept, _)| (is_respelled, accept.rule.index()));
         found
             .into_iter()

@@ -71,8 +71,11 @@ pub(crate) fn decide<'p>(
         let state = tables.get(tables.step(tables.root.network, &key));
         tables.iter(state.accepts).map(|accept| layer.rule(accept.rule))
     });
+    let rules =
+        rules.filter(|rule| rule.decision().restricts() || rule.record().protocol == protocol);
+    let lifting = Vec::from_iter(rules.clone().filter(|rule| rule.record().lifts.is_some()));
     let rule = rules
-        .filter(|rule| rule.decision().restricts() || rule.record().protocol == protocol)
+        .filter(|rule| !lifting.iter().any(|allow| allow.lifts_rule(rule)))
         .max_by_key(|rule| (rule.decision(), rule.human_only()));
     (rule.map_or(Decision::Unmatched, |rule| rule.decision()), rule)
 }

@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc};
 
 use crate::{
     Decision, Effect, Header, LoadError, Tool, Trust,
-    tables::{Id, RuleRecord, RuleTraits, Tables},
+    tables::{Id, RuleRecord, RuleTraits, Tables, Text},
 };
 
 /// A standard profile that is compiled into this crate.
@@ -19,11 +19,24 @@ pub enum Profile {
     Review,
 }
 
+/// Whose policy one in a stack is, which says how far its `lifts` reach.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Tier {
+    /// It lifts only its own prompts, and no other policy lifts those.
+    #[default]
+    Closed,
+    /// A project's policy can lift the prompts of the standard packs in it.
+    User,
+    /// The user trusts it to do that.
+    Project,
+}
+
 /// A compiled policy, ready to decide.
 #[derive(Clone)]
 pub struct Policy {
     pub(crate) tables: Tables,
     header: Header,
+    tier: Tier,
 }
 
 impl Policy {
@@ -34,7 +47,7 @@ impl Policy {
         trust.check_signature(&header)?;
         header.check_digest(&artifact)?;
         trust.check_freshness(&header)?;
-        Ok(Self { tables: Tables::load(artifact.into(), &header)?, header })
+        Ok(Self { tables: Tables::load(artifact.into(), &header)?, header, tier: Tier::Closed })
     }
 
     /// Loads an artifact whoever wrote it. Damage and expiry are still refused.
@@ -50,7 +63,7 @@ impl Policy {
         let header = Header::parse(&artifact)?;
         header.check_length(&artifact)?;
         header.check_digest(&artifact)?;
-        Ok(Self { tables: Tables::load(artifact.into(), &header)?, header })
+        Ok(Self { tables: Tables::load(artifact.into(), &header)?, header, tier: Tier::Closed })
     }
 
     /// One of the standard profiles. A program carries only those that it asks for.
@@ -63,7 +76,17 @@ impl Policy {
         };
         // Its digest would only prove that this program is itself.
         let header = Header::parse(artifact)?;
-        Ok(Self { tables: Tables::load(artifact.into(), &header)?, header })
+        Ok(Self { tables: Tables::load(artifact.into(), &header)?, header, tier: Tier::Closed })
+    }
+
+    /// Says whose policy this is.
+    pub fn with_tier(self, tier: Tier) -> Self {
+        Self { tier, ..self }
+    }
+
+    /// Whose policy this is.
+    pub fn tier(&self) -> Tier {
+        self.tier
     }
 
     /// The artifact's header.
@@ -83,7 +106,7 @@ impl Policy {
     }
 
     pub(crate) fn rule(&self, id: Id<RuleRecord>) -> Rule<'_> {
-        Rule { tables: &self.tables, id }
+        Rule { tables: &self.tables, id, tier: self.tier }
     }
 }
 
@@ -97,7 +120,7 @@ impl fmt::Debug for Policy {
 ///
 /// Each segment of a command gets the strictest decision of any layer that has
 /// a rule for it. Every layer reads the command with its own prelude, so none
-/// can lift another's restriction. Clones share the policies.
+/// can undo another's restriction, except as their [`Tier`]s say. Clones share the policies.
 #[derive(Clone, Debug, Default)]
 pub struct Stack {
     layers: Arc<[Policy]>,
@@ -131,6 +154,7 @@ impl Stack {
 pub struct Rule<'p> {
     tables: &'p Tables,
     id: Id<RuleRecord>,
+    tier: Tier,
 }
 
 impl<'p> Rule<'p> {
@@ -178,8 +202,60 @@ impl<'p> Rule<'p> {
 
     /// The author's reason.
     pub fn justification(&self) -> Option<&'p str> {
-        let id = self.record().justification;
+        self.text(self.record().justification)
+    }
+
+    /// What its author tells an agent to do instead.
+    pub fn advice(&self) -> Option<&'p str> {
+        self.text(self.record().advice)
+    }
+
+    /// The name by which it can be lifted or left out.
+    pub fn name(&self) -> Option<&'p str> {
+        self.text(self.record().name)
+    }
+
+    fn text(&self, id: Id<Text>) -> Option<&'p str> {
         id.is_some().then(|| self.tables.str(self.tables.get(id)))
+    }
+
+    /// Whether it holds only for what is otherwise unmatched.
+    pub fn is_fallback(&self) -> bool {
+        self.record().traits.has(RuleTraits::FALLBACK)
+    }
+
+    /// Whether it is a `prefix_rule`.
+    pub fn is_for_commands(&self) -> bool {
+        self.record().traits.has(RuleTraits::FOR_COMMANDS)
+    }
+
+    /// Whether it is in a standard pack.
+    pub fn is_standard(&self) -> bool {
+        self.record().traits.has(RuleTraits::STANDARD)
+    }
+
+    /// Whether it is a prompt that an allow in the user's own rules could lift.
+    pub fn is_liftable(&self) -> bool {
+        self.decision() == Decision::Prompt && self.name().is_some() && self.tier != Tier::Closed
+    }
+
+    /// The names in its `lifts`.
+    pub fn lifts(&self) -> impl Iterator<Item = &'p str> + use<'p> {
+        let names = self.tables.entries(self.tables.get(self.record().lifts).edges.entries);
+        names.filter_map(|(name, _)| str::from_utf8(name).ok())
+    }
+
+    /// Whether this allow would lift `prompt` by naming it.
+    pub fn could_lift(&self, prompt: &Rule<'_>) -> bool {
+        let reaches = std::ptr::eq(self.tables, prompt.tables)
+            || (self.tier, prompt.tier) == (Tier::Project, Tier::User) && prompt.is_standard();
+        reaches && prompt.decision() == Decision::Prompt
+    }
+
+    /// Whether `prompt` does not count where this allow is proved.
+    pub(crate) fn lifts_rule(&self, prompt: &Rule<'_>) -> bool {
+        let is_listed = |name: &str| self.tables.set_contains(self.record().lifts, name.as_bytes());
+        self.could_lift(prompt) && prompt.name().is_some_and(is_listed)
     }
 
     /// The file that the rule is in.

@@ -84,6 +84,11 @@ impl<'p> Verdict<'p> {
         String::from_utf8_lossy(self.outcome.sheet.source(SourceId::SCRIPT))
     }
 
+    /// All that the judge has found.
+    pub(crate) fn record(&self) -> &crate::judge::Record {
+        &self.outcome.record
+    }
+
     /// The segments, in the order that the shell would reach them.
     pub fn segments(&self) -> impl ExactSizeIterator<Item = Segment<'_, 'p>> + Clone {
         let (layers, memory) = (self.layers, &*self.outcome);
@@ -94,11 +99,6 @@ impl<'p> Verdict<'p> {
 /// What the gate, sessions and masking need beyond the public view.
 #[cfg(feature = "session")]
 impl Verdict<'_> {
-    /// All that the judge has found.
-    pub(crate) fn record(&self) -> &crate::judge::Record {
-        &self.outcome.record
-    }
-
     /// The files that it touches, as far as its context traces them.
     pub(crate) fn touches(&self) -> &[crate::judge::Touch] {
         &self.outcome.record.touches
@@ -244,7 +244,7 @@ impl<'v, 'p> Segment<'v, 'p> {
         let rank = |hit: &Hit| match hit.kind {
             HitKind::Literal => 0,
             HitKind::Respelled | HitKind::Path | HitKind::Mendable(_) => 1,
-            HitKind::Possible => 2,
+            HitKind::Possible | HitKind::Strictest => 2,
             HitKind::Missed(_) => 3,
         };
         hits.sort_by_key(|hit| (hit.layer, hit.rule.index(), rank(hit)));
@@ -265,7 +265,7 @@ impl<'v, 'p> Segment<'v, 'p> {
             HitKind::Respelled => (Bearing::Respelled(cause), rule.decision()),
             HitKind::Path => (Bearing::Path(cause.unwrap_or_default()), rule.decision()),
             HitKind::Mendable(_) => (Bearing::Path(cause.unwrap_or_default()), Decision::Prompt),
-            HitKind::Possible => (Bearing::Possible(cause), Decision::Prompt),
+            HitKind::Possible | HitKind::Strictest => (Bearing::Possible(cause), Decision::Prompt),
             HitKind::Missed(shortfall) => (Bearing::Missed(shortfall, cause), Decision::Unmatched),
         };
         Some(Finding { rule, layer: hit.layer as usize, bearing, decision })

@@ -4,6 +4,7 @@
 #![expect(clippy::panic, clippy::expect_used, reason = "a failed check panics, as in any test")]
 
 mod dice;
+pub mod exceptions;
 pub mod naive;
 pub mod paths;
 pub mod policies;

@@ -4,7 +4,7 @@ use execgate_compiler::{Source, compile_without_prelude};
 use execgate_runtime::{Decision, Effect, Header, Policy, Protocol, SegmentKind, Stack, Verdict};
 
 use crate::{
-    Dice, bare_policy as policy, context, naive,
+    Dice, bare_policy as policy, context, exceptions, naive,
     paths::{self, FileCommand, PathRule},
     policies::{self, Rule},
     scripts,
@@ -43,6 +43,38 @@ pub fn equals_the_naive_matcher(dice: &mut Dice) {
             expected,
             "{argv:?} with{source}"
         );
+    }
+}
+
+/// Lifts, fallbacks, targets and input give the naive matcher's answer, in any order. With unknown words,
+/// nothing is allowed that could turn out not to be.
+pub fn exceptions_equal_the_naive_matcher(dice: &mut Dice) {
+    let mut rules = dice.several(1, 12, exceptions::Rule::new);
+    let source = exceptions::source(&rules);
+    dice.shuffle(&mut rules);
+    let (policies, context) = ([policy(&source), policy(&exceptions::source(&rules))], context());
+    for policy in policies.iter().cycle().take(COMMANDS_PER_POLICY / 2) {
+        let (argv, input) = (policies::argv(dice), exceptions::input(dice));
+        let script =
+            input.iter().fold(argv.join(" "), |script, text| format!("{script} <<< {text}"));
+        let expected = exceptions::decide(&rules, &argv, input);
+        assert_eq!(policy.decide(&script, &context).decision(), expected, "{script} with{source}");
+
+        let script = policies::script(dice);
+        let decision = policy.decide(&script, &context).decision();
+        // An allow's `unless` is wary of an option that is spelled out as a value, but not of an unknown value.
+        let has_dashed_value = |argv: &Vec<&str>| {
+            argv.windows(2).any(|it| {
+                matches!(it[0], "-c" | "-m" | "-fm" | "--message") && it[1].starts_with('-')
+            })
+        };
+        for argv in naive::instances(&script).into_iter().filter(|argv| !has_dashed_value(argv)) {
+            let real = exceptions::decide(&rules, &argv, None);
+            assert!(
+                decision >= real.min(Decision::Prompt),
+                "{script} is {decision}, but {argv:?} {real}, with{source}"
+            );
+        }
     }
 }
 
@@ -171,7 +203,10 @@ host_executable("git", ["/usr/bin/git"])
 network_rule("example.com", "https", "deny")
 path_rule(["**"], "write", "allow", unless = [".git/**"])
 path_rule(["~/.ssh/**", "/**/.env*"], "read", "prompt", unless = ["/**/.env.example"])
-variables(secret = [glob("*_TOKEN")])
+variables(secret = [glob("*_TOKEN")], name = "token")
+prefix_rule(["git", "push"], target = [glob("a*")], input = ["b"], lifts = ["token"])
+prefix_rule([glob("*")], "prompt", fallback = True, containing = ["--all"])
+call_rule("query", server = "db", arguments = {"sql": glob("select *")})
 "#;
 
 /// Changes some bytes of an artifact's tables, under a header that fits them. If that

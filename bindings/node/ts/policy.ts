@@ -20,7 +20,11 @@ export interface Rule {
   rule: string;
   file: string;
   line: number;
+  /** The name by which it can be lifted or left out. */
+  name?: string;
   justification?: string;
+  /** What an agent can do instead. */
+  advice?: string;
 }
 
 /** A rule that bears on a segment. */

@@ -12,7 +12,19 @@ export type Action =
   | { tool: "network"; host: string; protocol: "http" | "https" | "socks5_tcp" | "socks5_udp" }
   | { tool: "skill"; name: string }
   | { tool: "request_permissions"; permissions: string }
+  | { tool: "call"; server?: string; name: string; arguments?: unknown }
   | { tool: "mcp_elicitation"; server: string; message: string };
+
+/** What one allow has to say. */
+export type Exception =
+  | { command: { words: string[]; targets: string[]; lifts: string[] } }
+  | { file: { path: string; writes: boolean; lifts: string[] } }
+  | { call: { server: string | null; tool: string; lifts: string[] } };
+
+export type Grant =
+  | { commands: string[][] }
+  | { exceptions: Exception[] }
+  | { network: { host: string; protocol: string } };
 
 export type Request = Action & { cwd?: string; escalate?: boolean; justification?: string };
 
@@ -29,7 +41,9 @@ export interface Reply {
   /** What each file of a patch becomes; null deletes it. */
   changes?: { path: string; content: string | null; executable?: boolean }[];
   /** After an approval for always, what to save a rule for. */
-  grant?: { commands: string[][] } | { network: { host: string; protocol: string } };
+  grant?: Grant;
+  /** If approval is required, what an approval for always would grant. */
+  offer?: Grant;
   review?: {
     status: ReviewStatus;
     reason: string;

@@ -43,6 +43,16 @@ pub enum Command {
 
 Exit codes: 0 allow, 1 forbidden, 3 prompt, 4 unmatched, 2 error. --batch exits 0, or 2 if a line was bad."#)]
     Check(Check),
+    /// Add the narrowest rules that let a command run unasked
+    #[command(
+        after_help = "Examples:\n  execgate allow 'git push origin topic'\n  execgate allow --project 'pkill -f vite'\n  execgate allow --last"
+    )]
+    Allow(Allow),
+    /// List the rules in force, or print the source of a rule or a pack
+    #[command(
+        after_help = "Examples:\n  execgate rules\n  execgate rules git-push\n  execgate rules std/git"
+    )]
+    Rules(Rules),
     /// Compile rules into an artifact, and sign it
     #[command(after_help = r#"Examples:
   execgate compile rules/ -o policy.egp --sign team.key --serial 7 --expires 2030-01-01
@@ -59,7 +69,7 @@ Exit codes: 0 allow, 1 forbidden, 3 prompt, 4 unmatched, 2 error. --batch exits 
     Inspect(Inspect),
     /// Find rules that do not do what they seem to
     #[command(
-        after_help = "Examples:\n  execgate lint rules/\n  execgate lint --github rules/\n\nExits 1 on findings."
+        after_help = "Examples:\n  execgate lint\n  execgate lint rules/\n  execgate lint --github rules/\n\nExits 1 on findings."
     )]
     Lint(Lint),
     /// Show the commands that two policies decide differently
@@ -72,7 +82,7 @@ Exit codes: 0 allow, 1 forbidden, 3 prompt, 4 unmatched, 2 error. --batch exits 
         after_help = "Example:\n  execgate replay --rules team.rules ~/.claude/projects ~/.codex/sessions"
     )]
     Replay(Replay),
-    /// Convert Claude Code permissions or a Gemini CLI policy to rules
+    /// Convert the permissions of Claude Code, Gemini CLI or Codex to rules
     #[command(after_help = "Example:\n  execgate import .claude/settings.json > claude.rules")]
     Import(Import),
     /// Convert rules to another tool's format
@@ -119,6 +129,15 @@ Exit codes: 0 allow, 1 forbidden, 3 prompt, 4 unmatched, 2 error. --batch exits 
     /// Answer as `codex execpolicy` does
     #[command(subcommand)]
     Execpolicy(Execpolicy),
+    /// Serve an editor errors, findings, completion and hover for rules files
+    #[command(
+        after_help = "Example:\n  execgate lsp    # as the editor's language server for *.rules"
+    )]
+    Lsp {
+        /// Some editors pass this. It is the only way anyway
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
     /// Print a completion script
     #[command(after_help = "Example:\n  source <(execgate completions bash)")]
     Completions { shell: clap_complete::Shell },
@@ -150,6 +169,34 @@ pub struct Check {
     /// The shell that runs the script; for zsh, the stricter of both readings holds [default: bash if $SHELL is, else zsh]
     #[arg(long, value_parser = PossibleValuesParser::new(["bash", "zsh"]).try_map(|name| Shell::from_name(&name).ok_or("no such shell")))]
     pub shell: Option<Shell>,
+    #[command(flatten)]
+    pub policy: PolicyArgs,
+}
+
+#[derive(Debug, Args)]
+#[command(group = clap::ArgGroup::new("input").required(true))]
+pub struct Allow {
+    /// A shell script, as one argument
+    #[arg(group = "input")]
+    pub script: Option<String>,
+    /// What a hook asked about last
+    #[arg(long, group = "input")]
+    pub last: bool,
+    /// Add to the project's rules, not to your own
+    #[arg(long)]
+    pub project: bool,
+    /// Add without asking
+    #[arg(long)]
+    pub yes: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct Rules {
+    /// A rule's name, or std/NAME
+    pub name: Option<String>,
+    /// Print the rules as JSON
+    #[arg(long)]
+    pub json: bool,
     #[command(flatten)]
     pub policy: PolicyArgs,
 }
@@ -209,8 +256,8 @@ pub struct Inspect {
 
 #[derive(Debug, Args)]
 pub struct Lint {
-    /// Rules files, folders of them, or std/NAME
-    #[arg(required = true, value_name = "PATH")]
+    /// Rules files, folders of them, or std/NAME [default: all that the hooks run here]
+    #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     /// Print JSON
     #[arg(long)]
@@ -262,7 +309,7 @@ pub struct Replay {
 
 #[derive(Debug, Args)]
 pub struct Import {
-    /// A Claude Code settings.json, or a Gemini CLI policy that ends in .toml
+    /// A Claude Code settings.json, a Gemini CLI policy (.toml), or Codex rules (.rules)
     pub file: PathBuf,
     /// Print the rules and the omissions as JSON
     #[arg(long)]

@@ -27,14 +27,9 @@ pub fn run(args: &Approve) -> anyhow::Result<ExitCode> {
     })?;
     writeln!(out, "{}", printable(what))?;
     // The code comes by way of the model, which may have said that it is for something else.
-    if !args.yes {
-        write!(out, "Approve this once? [y/N] ")?;
-        out.flush()?;
-        let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
-        if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
-            writeln!(out, "not approved")?;
-            return Ok(ExitCode::FAILURE);
-        }
+    if !args.yes && !super::confirm(&mut out, "Approve this once?")? {
+        writeln!(out, "not approved")?;
+        return Ok(ExitCode::FAILURE);
     }
     tickets.approve(code)?;
     writeln!(out, "approved; tell the agent to try again")?;

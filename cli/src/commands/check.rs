@@ -14,6 +14,7 @@ use super::{plural, styled_output, write_json};
 use crate::{
     args::Check,
     config::{InForce, Purpose, Setup},
+    exceptions,
     lines::Lines,
     policy,
     report::text,
@@ -58,7 +59,15 @@ pub fn run(args: &Check) -> anyhow::Result<ExitCode> {
     let written = if args.json {
         write_json(&mut io::stdout().lock(), &verdict)
     } else {
-        text::write(&mut styled_output(), &verdict)
+        let is_liftable = verdict.decision() == Decision::Prompt
+            && verdict.repair().is_none()
+            && verdict.exceptions().is_ok();
+        let ending = args
+            .script
+            .as_deref()
+            .filter(|_| is_liftable && !args.policy.is_given())
+            .and_then(exceptions::command_for);
+        text::write(&mut styled_output(), &verdict, ending.as_deref())
     };
     // The exit code is the answer, whether or not anyone read the reasons.
     written.or_else(

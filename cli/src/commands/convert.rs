@@ -8,22 +8,26 @@ use std::{
 use anyhow::Context;
 use execgate_compiler::{
     compile,
-    convert::{Conversion, Exported, export_codex, import_claude, import_gemini},
+    convert::{Conversion, Exported, export_codex, import_claude, import_codex, import_gemini},
     read_text,
 };
 
 use super::write_json;
 use crate::{
-    args::{Export, ExportHost, Import},
+    args::{Export, ExportHost, Import, Reading},
     policy::DEFAULT_POLICY,
     worker,
 };
 
 pub fn import(args: &Import) -> anyhow::Result<ExitCode> {
-    let is_toml =
-        args.file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"));
     let convert = || {
-        anyhow::Ok(if is_toml { import_gemini } else { import_claude }(&read_text(&args.file)?)?)
+        let import = match args.file.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            Some("toml") => import_gemini,
+            Some("rules") => worker::compile(std::slice::from_ref(&args.file), Reading::Files)
+                .map(|_| import_codex)?,
+            _ => import_claude,
+        };
+        anyhow::Ok(import(&read_text(&args.file)?)?)
     };
     print(&convert().with_context(|| format!("cannot import {}", args.file.display()))?, args.json)
 }

@@ -2,21 +2,59 @@
 
 use std::{
     io::{self, Write},
+    path::{Path, PathBuf},
     process::ExitCode,
 };
 
 use execgate_compiler::{
-    analysis::{self, Lint},
+    Source,
+    analysis::{self, Check, Lint},
     printable,
 };
 use execgate_runtime::Decision;
 use serde_json::json;
 
 use super::{plural, styled_output, write_json};
-use crate::{args, config::settings::skipped_in, report::text::style, worker};
+use crate::{
+    args::{self, PolicyArgs},
+    config::{Places, Project, Purpose, Setup, settings::skipped_in},
+    report::text::style,
+    worker,
+};
+
+/// Lints the user's rules, and each project's at or above `workspace`, beside the layers above it.
+pub fn in_force(
+    workspace: &Path,
+    sources: impl Fn(&[PathBuf]) -> anyhow::Result<Vec<Source>>,
+) -> anyhow::Result<Vec<Lint>> {
+    let (setup, paths) = Setup::without_rules(&PolicyArgs::default(), Purpose::Hook)?;
+    let mut lints = analysis::lint_beside(&sources(&paths)?, setup.layers())?;
+    // With a failing example the user's layer does not load, which has been said.
+    let has_failure = lints.iter().any(|lint| lint.check == Check::FailingExample);
+    let setup = if has_failure { setup } else { setup.with_rules(&paths)? };
+    for project in Project::above(workspace)? {
+        lints.extend(analysis::lint_beside(&sources(&project.files)?, setup.layers())?);
+    }
+    Ok(lints)
+}
 
 pub fn run(args: &args::Lint) -> anyhow::Result<ExitCode> {
-    let lints = analysis::lint(&worker::vetted(&args.paths)?)?;
+    let workspace = std::path::absolute(".")?;
+    let lints = if args.paths.is_empty() {
+        in_force(&workspace, worker::vetted)?
+    } else {
+        analysis::lint(&worker::vetted(&args.paths)?)?
+    };
+    for project in if args.paths.is_empty() { Project::above(&workspace)? } else { Vec::new() } {
+        if project.load(&Places::find()?).is_ok_and(|(_, is_trusted)| !is_trusted) {
+            let folder = project.folder.to_string_lossy();
+            writeln!(
+                io::stderr(),
+                "note: the rules in {} only tighten until you run `execgate trust`",
+                printable(&folder)
+            )?;
+        }
+    }
     for note in args.paths.iter().flat_map(|path| skipped_in(path)) {
         writeln!(io::stderr(), "note: {}", printable(&note))?;
     }

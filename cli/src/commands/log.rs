@@ -1,38 +1,20 @@
 //! `execgate log`
 
-use std::{
-    collections::VecDeque,
-    fs::File,
-    io::{BufReader, Write},
-    process::ExitCode,
-};
+use std::{io::Write, process::ExitCode};
 
-use anyhow::Context;
 use execgate_runtime::printable;
 
 use super::{styled_output, write_json};
 use crate::{
     args::Log,
-    config::{Places, places::if_present},
-    hook::log::{self, Entry},
-    lines::Lines,
+    config::Places,
+    hook::log,
     report::text::{DIM, style},
 };
 
 pub fn run(args: &Log) -> anyhow::Result<ExitCode> {
-    let (files, mut entries) = (log::files(&Places::find()?), VecDeque::<Entry>::new());
-    for path in &files {
-        let file = if_present(File::open(path))
-            .with_context(|| format!("cannot read {}", path.display()))?;
-        let Some(mut lines) = file.map(BufReader::new).map(Lines::new) else { continue };
-        while let Some((_, line)) = lines.next()? {
-            // A full disk can leave half a line.
-            entries.extend(line.ok().and_then(|line| serde_json::from_slice(line).ok()));
-            if !args.all && entries.len() > args.count {
-                entries.pop_front();
-            }
-        }
-    }
+    let mut entries = log::entries(&Places::find()?)?;
+    entries.drain(..if args.all { 0 } else { entries.len().saturating_sub(args.count) });
     let mut out = styled_output();
     if entries.is_empty() && !args.json {
         writeln!(out, "no hook has decided anything yet")?;

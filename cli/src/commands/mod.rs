@@ -1,5 +1,6 @@
 //! One module for each subcommand.
 
+pub mod allow;
 pub mod approve;
 pub mod artifact;
 pub mod check;
@@ -11,7 +12,9 @@ pub mod guardian;
 pub mod keygen;
 pub mod lint;
 pub mod log;
+pub mod lsp;
 pub mod replay;
+pub mod rules;
 pub mod session;
 pub mod trust;
 
@@ -32,6 +35,14 @@ pub fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
     clap_complete::generate(shell, &mut command, "execgate", &mut script);
     io::stdout().write_all(&script)?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Asks on standard input. Anything but a yes is a no.
+fn confirm(out: &mut impl Write, question: &str) -> io::Result<bool> {
+    write!(out, "{question} [y/N] ")?;
+    out.flush()?;
+    let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }
 
 /// Writes `value` and a newline.

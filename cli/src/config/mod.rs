@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 use execgate_hosts::agents::INSTALLABLE;
-use execgate_runtime::{Context, Policy, Profile, Stack};
+use execgate_runtime::{Context, Policy, Profile, Stack, Tier};
 
 pub use places::Places;
 pub use project::Project;
@@ -66,6 +66,15 @@ pub struct InForce {
 
 impl Setup {
     pub fn load(args: &PolicyArgs, purpose: Purpose) -> anyhow::Result<Self> {
+        let (setup, paths) = Self::without_rules(args, purpose)?;
+        setup.with_rules(&paths)
+    }
+
+    /// With only the compiled policies, and beside it the paths of the user's rules.
+    pub fn without_rules(
+        args: &PolicyArgs,
+        purpose: Purpose,
+    ) -> anyhow::Result<(Self, Vec<PathBuf>)> {
         let (places, is_configured) =
             (Places::find()?, !args.is_given() || purpose == Purpose::Hook);
         if is_configured {
@@ -84,16 +93,27 @@ impl Setup {
         for folder in setup.places.system.clone().iter().filter(|_| is_configured) {
             Signed::of_system(folder)?.iter().try_for_each(|signed| setup.add_signed(signed))?;
         }
-        if args.is_given() {
-            setup.add_named(args)?
+        let paths = if args.is_given() {
+            setup.add_named(args).map(|()| args.rules.clone())
         } else {
-            setup.add_users()?
-        }
+            setup.add_users()
+        }?;
+        Ok((setup, paths))
+    }
+
+    /// Adds the user's layer.
+    pub fn with_rules(mut self, paths: &[PathBuf]) -> anyhow::Result<Self> {
         // This pack has no rules, but brings the prelude, which says what a command writes and runs.
-        if setup.layers.is_empty() {
-            setup.add_rules(&["std/common".into()])?;
-        }
-        Ok(setup)
+        let prelude = [PathBuf::from("std/common")];
+        self.add_rules(
+            if paths.is_empty() && self.layers.is_empty() { &prelude } else { paths },
+            Tier::User,
+        )?;
+        Ok(self)
+    }
+
+    pub fn layers(&self) -> &[Policy] {
+        &self.layers
     }
 
     fn add_named(&mut self, args: &PolicyArgs) -> anyhow::Result<()> {
@@ -118,10 +138,11 @@ impl Setup {
             self.layers.push(policy::artifact(path, load)?);
             self.sources.extend([anchor(path)?].into_iter().chain(keys.clone()));
         }
-        self.add_rules(&args.rules)
+        Ok(())
     }
 
-    fn add_users(&mut self) -> anyhow::Result<()> {
+    /// Gives the paths of the user's rules.
+    fn add_users(&mut self) -> anyhow::Result<Vec<PathBuf>> {
         self.settings
             .signed(&self.places.config)?
             .iter()
@@ -139,10 +160,15 @@ impl Setup {
             "{}: `profile` must be \"none\" or a pack such as \"std/strict\", not {profile:?}",
             self.places.config.join("config.toml").display()
         );
-        let profile = Vec::from_iter(is_pack.then(|| PathBuf::from(profile)));
-        self.add_rules(
-            &[profile, self.settings.rules.clone(), rules_in(&self.places.config)?].concat(),
-        )
+        let without = &self.settings.without;
+        ensure!(
+            is_pack || without.is_empty(),
+            "{}: `without` needs a `profile`",
+            self.places.config.join("config.toml").display()
+        );
+        let profile =
+            Vec::from_iter(is_pack.then(|| execgate_compiler::pack_without(profile, without)));
+        Ok([profile, self.settings.rules.clone(), rules_in(&self.places.config)?].concat())
     }
 
     fn add_signed(&mut self, signed: &Signed) -> anyhow::Result<()> {
@@ -152,7 +178,7 @@ impl Setup {
     }
 
     /// Adds one layer with all the rules at `paths`.
-    pub fn add_rules(&mut self, paths: &[PathBuf]) -> anyhow::Result<()> {
+    pub fn add_rules(&mut self, paths: &[PathBuf], tier: Tier) -> anyhow::Result<()> {
         let policy = match paths {
             [] => return Ok(()),
             [only] if only == DEFAULT_POLICY => Policy::builtin(Profile::Standard)?,
@@ -166,7 +192,7 @@ impl Setup {
                 policy
             }
         };
-        self.layers.push(policy);
+        self.layers.push(policy.with_tier(tier));
         Ok(())
     }
 
@@ -176,6 +202,15 @@ impl Setup {
     }
 
     pub fn for_workspace(self, workspace: &Path) -> anyhow::Result<InForce> {
+        let projects = if self.is_configured { Project::above(workspace)? } else { Vec::new() };
+        self.with_projects(workspace, projects)
+    }
+
+    pub fn with_projects(
+        self,
+        workspace: &Path,
+        projects: Vec<Project>,
+    ) -> anyhow::Result<InForce> {
         let Self { places, mut layers, sources, .. } = self;
         // A folder of rules may be the workspace itself.
         let mut protected =
@@ -188,7 +223,7 @@ impl Setup {
         );
         protected.extend(places.guarded());
         let mut untrusted = Vec::new();
-        for project in if self.is_configured { Project::above(workspace)? } else { Vec::new() } {
+        for project in projects {
             let (policy, is_trusted) = project.load(&places)?;
             layers.push(policy);
             untrusted.extend((!is_trusted).then(|| project.folder.clone()));

@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Context, ensure};
 use execgate_runtime::{
-    Policy,
+    Policy, Tier,
     files::{Readers, write_atomically},
 };
 
@@ -69,7 +69,7 @@ impl Project {
         if let Some(trusted) = if_present(fs::read_to_string(self.record(places)))? {
             let (policy, inputs) = cache::compile(&places.cache, &self.files, Reading::Paths)?;
             if content(&inputs) == trusted.trim() {
-                return Ok((policy, true));
+                return Ok((policy.with_tier(Tier::Project), true));
             }
         }
         Ok((cache::compile(&places.cache, &self.files, Reading::Restrictions)?.0, false))

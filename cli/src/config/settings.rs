@@ -18,6 +18,8 @@ use crate::args::anchored;
 pub struct Settings {
     /// The pack that the user's rules add to, or `none`.
     pub profile: Option<String>,
+    /// The names of the profile's rules to leave out.
+    pub without: Vec<String>,
     pub rules: Vec<PathBuf>,
     pub policy: Option<PathBuf>,
     pub keys: Vec<PathBuf>,

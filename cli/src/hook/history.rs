@@ -112,8 +112,8 @@ impl<'a> Reader<'a> {
 
     fn call(&mut self, id: String, tool: &str, input: &Value) {
         let (mut requests, is_known) = match ToolCall::parse(tool, input) {
-            Ok(Some(call)) => (call.requests, true),
-            Ok(None) => (guessed_requests(input), false),
+            Ok(Some(call)) if !call.is_named() => (call.requests, true),
+            Ok(_) => (guessed_requests(input), false),
             Err(_) => return self.add(Role::ToolCall, format!("{tool} {WITHHELD}")),
         };
         for request in &mut requests {

@@ -6,6 +6,7 @@ use std::{
     path::PathBuf,
 };
 
+use anyhow::Context;
 use execgate_hosts::Answer;
 use execgate_runtime::{
     Decision,
@@ -15,7 +16,13 @@ use execgate_runtime::{
 use serde::{Deserialize, Serialize};
 
 use super::responder::Responder;
-use crate::config::{Places, places::make_private_folder};
+use crate::{
+    config::{
+        Places,
+        places::{if_present, make_private_folder},
+    },
+    lines::Lines,
+};
 
 pub const FORMAT: u32 = 1;
 
@@ -93,8 +100,23 @@ fn shortened(text: &str) -> String {
 }
 
 /// The older file and the current one.
-pub fn files(places: &Places) -> [PathBuf; 2] {
+fn files(places: &Places) -> [PathBuf; 2] {
     ["log/decisions.1.jsonl", "log/decisions.jsonl"].map(|name| places.state.join(name))
+}
+
+/// All that are kept, from the oldest on.
+pub fn entries(places: &Places) -> anyhow::Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    for path in files(places) {
+        let file = if_present(fs::File::open(&path))
+            .with_context(|| format!("cannot read {}", path.display()))?;
+        let Some(mut lines) = file.map(io::BufReader::new).map(Lines::new) else { continue };
+        while let Some((_, line)) = lines.next()? {
+            // A full disk can leave half a line.
+            entries.extend(line.ok().and_then(|line| serde_json::from_slice::<Entry>(line).ok()));
+        }
+    }
+    Ok(entries)
 }
 
 pub fn append(places: &Places, entry: &Entry) -> io::Result<()> {

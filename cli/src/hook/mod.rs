@@ -133,6 +133,7 @@ fn answer(args: &Hook, host: &dyn Host, event: &Event) -> anyhow::Result<()> {
         call,
         places: &places,
         settings: &settings,
+        has_users_rules: !args.policy.is_given(),
         gate: &gate,
         kept: &kept,
         ledger: &ledger,

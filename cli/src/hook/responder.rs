@@ -10,6 +10,7 @@ use execgate_runtime::{
     Context, Decision, Effect,
     gate::{Action, Command, Concealed, Gate, Request, Ruling},
     guardian::Opinion,
+    printable,
     session::Stop,
 };
 
@@ -34,6 +35,8 @@ pub struct Responder<'a> {
     pub call: &'a ToolCall,
     pub places: &'a Places,
     pub settings: &'a Settings,
+    /// No option has replaced the user's own rules.
+    pub has_users_rules: bool,
     pub gate: &'a Gate,
     pub kept: &'a Kept,
     pub ledger: &'a SessionLedger,
@@ -81,6 +84,7 @@ impl Responder<'_> {
 
     fn added_layers(&self) -> anyhow::Result<Option<Added>> {
         if self.settings.layers == Layers::default()
+            || self.call.is_named()
             || self.call.is_partial && self.call.command().is_none()
         {
             return Ok(None);
@@ -190,14 +194,32 @@ impl Responder<'_> {
             self.host.yields_to_ask() && !self.held().is_ok_and(|held| !held.decision.restricts())
         };
         Ok(if self.powers().asks && !overrides_refusal() {
-            (Answer::Ask, reason)
+            let ending =
+                self.ending(ruling).map(|command| format!(" To stop being asked, run: {command}"));
+            (Answer::Ask, reason + &ending.unwrap_or_default())
         } else {
             let offer = tickets.offer(&ticket)?;
+            let advice =
+                ruling.advice().map(|advice| format!(" {}", printable(advice))).unwrap_or_default();
+            let ending = self
+                .ending(ruling)
+                .map(|command| format!(" To allow it for always, they run: {command}"));
+            let ending = ending.unwrap_or_default();
             (
                 Answer::Deny,
-                format!("{reason} It needs approval, and cannot be asked for here. {offer}"),
+                format!(
+                    "{reason}{advice} It needs approval, and cannot be asked for here. {offer}{ending}"
+                ),
             )
         })
+    }
+
+    /// The command with which the user can end this prompt.
+    fn ending(&self, ruling: &Ruling<'_>) -> Option<String> {
+        (self.has_users_rules && !self.concealed.is_masked() && ruling.is_liftable())
+            .then_some(())?;
+        let spelled = self.call.script().and_then(crate::exceptions::command_for);
+        spelled.or(self.settings.hooks.log.then(|| "execgate allow --last".to_owned()))
     }
 
     fn will_ask_natively(&self) -> bool {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use execgate_compiler::{
-    convert::{Conversion, import_claude, import_gemini},
+    convert::{Conversion, import_claude, import_codex, import_gemini},
     read_text,
 };
 use execgate_hosts::Permissions;
@@ -32,7 +32,7 @@ pub fn convert(places: &Places, host: Host, source: &Path) -> anyhow::Result<Con
             Permissions::Gemini(_) => import_gemini(&text)?,
             Permissions::Rules(_) => {
                 worker::compile(&[source.to_owned()], Reading::Files)?;
-                Conversion { text, omissions: Vec::new() }
+                import_codex(&text)?
             }
         })
     };

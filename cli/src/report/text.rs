@@ -1,10 +1,15 @@
 //! A verdict with each segment underlined.
 
-use std::io::{self, Write};
+use std::{
+    collections::BTreeSet,
+    io::{self, Write},
+};
 
 use anstyle::{AnsiColor, Style};
-use execgate_compiler::{Excerpt, printable};
-use execgate_runtime::{Bearing, Decision, Segment, SegmentKind, Verdict, build::reading::quoted};
+use execgate_compiler::{Excerpt, convert::quote, printable};
+use execgate_runtime::{
+    Bearing, Decision, Finding, Rule, Segment, SegmentKind, Verdict, build::reading::quoted,
+};
 
 /// A longer script shows only the segments that decide it, and no more than this many.
 const MAX_SEGMENTS: usize = 40;
@@ -22,7 +27,8 @@ pub fn style(decision: Decision) -> Style {
     colour.on_default().bold()
 }
 
-pub fn write(out: &mut impl Write, verdict: &Verdict<'_>) -> io::Result<()> {
+/// `ending` is the command that would end the prompt.
+pub fn write(out: &mut impl Write, verdict: &Verdict<'_>, ending: Option<&str>) -> io::Result<()> {
     let (decision, source) = (verdict.decision(), verdict.source());
     let colour = style(decision);
     writeln!(
@@ -37,30 +43,43 @@ pub fn write(out: &mut impl Write, verdict: &Verdict<'_>) -> io::Result<()> {
     if count == 0 {
         return writeln!(out, "\n  the script runs nothing");
     }
-    let mut shown = 0;
-    for segment in verdict
+    let deciding = verdict
         .segments()
-        .filter(|segment| count <= MAX_SEGMENTS || segment.decision() == decision)
-        .take(MAX_SEGMENTS)
-    {
-        write_segment(out, &source, &segment)?;
-        shown += 1;
+        .filter(|segment| count <= MAX_SEGMENTS || segment.decision() == decision);
+    let mut segments = Vec::from_iter(deciding.take(MAX_SEGMENTS));
+    segments.sort_by_cached_key(|segment| {
+        source.get(..segment.span().start).and_then(|before| before.rfind('\n'))
+    });
+    let (shown, mut last_line) = (segments.len(), None);
+    for segment in segments {
+        let mut parts = Excerpt::parts(&source, segment.span());
+        // Of a line that is too long to show, each segment has only its own part.
+        if parts[0].starts_with('…') || parts[2].ends_with('…') {
+            parts = [String::new(), std::mem::take(&mut parts[1]), String::new()];
+        }
+        let line = parts.concat();
+        if last_line.as_ref() != Some(&line) {
+            writeln!(out, "\n  {line}")?;
+        }
+        last_line = Some(line);
+        write_segment(out, &source, &segment, &Excerpt::underline(&parts))?;
     }
+    ending.iter().try_for_each(|command| writeln!(out, "\nTo stop being asked, run: {command}"))?;
     if shown < count {
         writeln!(out, "\n  {DIM}and {} more segments; --json lists all{DIM:#}", count - shown)?;
     }
     Ok(())
 }
 
-fn write_segment(out: &mut impl Write, source: &str, segment: &Segment<'_, '_>) -> io::Result<()> {
+fn write_segment(
+    out: &mut impl Write,
+    source: &str,
+    segment: &Segment<'_, '_>,
+    underline: &str,
+) -> io::Result<()> {
     let (decision, findings) = (segment.decision(), segment.findings());
-    let (colour, parts) = (style(decision), Excerpt::parts(source, segment.span()));
-    write!(
-        out,
-        "\n  {}\n  {colour}{} {decision}{colour:#}",
-        parts.concat(),
-        Excerpt::underline(&parts)
-    )?;
+    let colour = style(decision);
+    write!(out, "  {colour}{underline} {decision}{colour:#}")?;
     match segment.reason() {
         Some(reason) => writeln!(out, ": {}", printable(&reason))?,
         None => writeln!(out)?,
@@ -75,27 +94,77 @@ fn write_segment(out: &mut impl Write, source: &str, segment: &Segment<'_, '_>) 
     if let Some(launcher) = segment.launcher() {
         writeln!(out, "    run by {}", printable(&quoted(&launcher)))?;
     }
-    // An allow beside a restriction decides nothing.
-    let deciding =
-        findings.iter().filter(|finding| !decision.restricts() || finding.decision.restricts());
-    for finding in deciding.take(MAX_FINDINGS) {
-        let (rule, is_miss) = (finding.rule, matches!(finding.bearing, Bearing::Missed(..)));
-        write!(
+    let (restrictions, allows): (Vec<_>, Vec<_>) =
+        findings.iter().partition(|finding| finding.decision.restricts());
+    for finding in restrictions.iter().take(MAX_FINDINGS) {
+        let advice = finding.advice().map(|advice| format!("For the agent: {advice}"));
+        write_rule(
             out,
-            "    {}{} {}",
-            if is_miss { "nearest: " } else { "" },
-            rule.decision(),
-            printable(rule.summary())
+            "",
+            finding.rule,
+            [finding.detail(), finding.justification().map(str::to_owned), advice],
         )?;
-        writeln!(out, " {DIM}({}:{}){DIM:#}", printable(rule.file()), rule.line())?;
-        let how = finding.detail().filter(|_| !is_miss);
-        for line in how
-            .as_deref()
-            .into_iter()
-            .chain(finding.justification().into_iter().flat_map(str::lines))
-        {
-            writeln!(out, "      {}", printable(line))?;
+    }
+    for finding in allows.iter().take(MAX_FINDINGS) {
+        let (rule, lifts) = (finding.rule, Vec::from_iter(finding.rule.lifts()));
+        let lifted = (!lifts.is_empty()).then(|| format!("lifts {}", lifts.join(", ")));
+        match (matches!(finding.bearing, Bearing::Missed(..)), decision.restricts()) {
+            (false, false) => write_rule(
+                out,
+                "",
+                rule,
+                [finding.detail(), lifted, finding.justification().map(str::to_owned)],
+            )?,
+            (true, false) => {
+                write_rule(out, "nearest: ", rule, [finding.justification().map(str::to_owned)])?
+            }
+            // A standard allow gives way to its own pack's restrictions by design.
+            (_, true) if rule.is_standard() => {}
+            (true, true) => write_rule(out, "nearest: ", rule, [finding.detail()])?,
+            (false, true) => {
+                write_rule(out, "overruled: ", rule, [Some(how_to_win(finding, &restrictions))])?
+            }
         }
     }
     Ok(())
+}
+
+fn write_rule<const N: usize>(
+    out: &mut impl Write,
+    label: &str,
+    rule: Rule<'_>,
+    notes: [Option<String>; N],
+) -> io::Result<()> {
+    let name = rule.name().map(|name| format!("{name}, ")).unwrap_or_default();
+    let place = format!("{name}{}:{}", rule.file(), rule.line());
+    writeln!(
+        out,
+        "    {label}{} {} {DIM}({}){DIM:#}",
+        rule.decision(),
+        printable(rule.summary()),
+        printable(&place)
+    )?;
+    notes
+        .iter()
+        .flatten()
+        .flat_map(|note| note.lines())
+        .try_for_each(|line| writeln!(out, "      {}", printable(line)))
+}
+
+/// What an allow that has lost to `restrictions` would need.
+fn how_to_win(allow: &Finding<'_>, restrictions: &[&Finding<'_>]) -> String {
+    let names = restrictions
+        .iter()
+        .map(|finding| finding.rule.name().filter(|_| allow.rule.could_lift(&finding.rule)));
+    match names
+        .chain(allow.rule.lifts().map(Some))
+        .map(|name| name.map(quote))
+        .collect::<Option<BTreeSet<_>>>()
+    {
+        Some(names) if !restrictions.is_empty() => {
+            format!("to let it win, give it lifts = [{}]", Vec::from_iter(names).join(", "))
+        }
+        _ => "only a prompt with a name, in its own layer or in a standard pack, can be lifted"
+            .to_owned(),
+    }
 }

@@ -41,11 +41,7 @@ forbidden
   X=1 cargo test | timeout 5 git push origin -uf
   ^^^^^^^^^^^^^^ unmatched: `X=1` sets a variable that is not known to be harmless
     nearest: allow cargo build|check|clippy|test (team.rules:7)
-
-  X=1 cargo test | timeout 5 git push origin -uf
                    ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^ allow: only launches what follows
-
-  X=1 cargo test | timeout 5 git push origin -uf
                              ^^^^^^^^^^^^^^^^^^^ forbidden
     run by `timeout`
     forbidden git push --force (team.rules:21)

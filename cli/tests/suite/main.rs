@@ -2,6 +2,7 @@
 
 #![expect(clippy::unwrap_used, reason = "helpers of tests fail as tests do")]
 
+mod allowing;
 mod artifacts;
 mod bad_input;
 mod check;
@@ -9,6 +10,7 @@ mod configuration;
 mod conformance;
 mod corpus;
 mod defaults;
+mod exceptions;
 mod files;
 mod gate;
 mod grants;

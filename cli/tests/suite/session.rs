@@ -341,7 +341,7 @@ fn an_approval_for_always_becomes_a_narrow_rule() {
         ("python3", "any code"),
         ("echo x | python3 -", "any code"),
         ("python3 /dev/stdin", "any code"),
-        ("git push", "No rule can"),
+        ("git push $x", "No rule can"),
         ("./tool $x", "No rule can"),
     ] {
         let asked = live.shell(script);

@@ -120,14 +120,15 @@ fn import_and_export_list_what_they_leave_out() {
     let scratch = Scratch::new();
     scratch.write(
         "settings.json",
-        "\u{feff}{\"permissions\": {\"allow\": [\"Bash(ls:*)\", \"WebSearch\"]}}",
+        "\u{feff}{\"permissions\": {\"allow\": [\"Bash(ls:*)\", \"WebSearch(a)\"]}}",
     );
     let imported = scratch.line("import settings.json").exits(0);
     assert!(imported.stderr.contains("WebSearch") && imported.stdout.contains("# allow WebSearch"));
     scratch.write("p.rules", imported.stdout);
     scratch.line("check -r p.rules ls").exits(0);
     assert!(scratch.line("export codex -r p.rules").exits(0).stderr.contains("not `read`"));
-    scratch.line("import p.rules").fails_with(&["p.rules", "invalid JSON"]);
+    scratch.write("p.json", "prefix_rule(['a'])");
+    scratch.line("import p.json").fails_with(&["p.json", "invalid JSON"]);
 }
 
 #[test]

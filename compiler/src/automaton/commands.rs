@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use execgate_runtime::{
     build::reading::fold,
-    build::tables::{Accept, Conditions, Id, OptionFilter, RuleRecord},
+    build::tables::{Accept, Clauses, Conditions, Id, OptionFilter, RuleRecord},
 };
 use rustc_hash::FxHashMap;
 
@@ -15,7 +15,10 @@ use super::{
     programs::WrittenLevel,
     trie::{Label, Sequence, Step},
 };
-use crate::model::{Choice, CommandRule, Word};
+use crate::{
+    diagnostic::{Argument, Problem},
+    model::{Choice, CommandRule, Word},
+};
 
 #[derive(Default)]
 pub(super) struct Tries {
@@ -38,7 +41,23 @@ impl Builder<'_> {
         if restricts {
             self.add_restriction(rule, &rule.pattern, id, programs, &mut tries.restrictions);
         }
-        let accept = Accept { rule: id, conditions: self.conditions(rule, &[], programs).0 };
+        let mut accept = Accept { rule: id, conditions: self.conditions(rule, &[], programs).0 };
+        // With conditions, a look-up goes through the rules, and so finds what this one lifts.
+        if accept.conditions.is_none() && self.out.get(id).lifts.is_some() {
+            accept.conditions = self.out.push(Self::no_conditions());
+        }
+        if rule.targets.is_some() && !has_targets(&rule.pattern, programs) {
+            let problem = Problem::new(
+                self.current.clone(),
+                "the prelude declares no target for a command that this rule is about",
+            );
+            let help = "`git push`, kubectl, oc, helm, aws and gcloud have one; declare others with program(…, target = …)";
+            self.problems.push(problem.help(help).at(Argument {
+                name: "target".to_owned(),
+                position: None,
+                item: None,
+            }));
+        }
         if !rule.canonical_matching {
             let steps: Vec<Step> = rule.pattern.iter().map(|choice| self.step(choice)).collect();
             for first in copies(&steps[0]) {
@@ -97,7 +116,13 @@ impl Builder<'_> {
             .flat_map(|draft| rule.pattern[0].iter().map(move |program| filter(draft, program)));
         let has_assignment =
             rule.pattern[0].iter().filter_map(Word::literal).any(|word| word.contains('='));
+        let clauses = Clauses {
+            targets: self.set_if_given(&rule.targets),
+            input: self.set_if_given(&rule.input),
+            ..Clauses::default()
+        };
         let conditions = Conditions {
+            clauses: self.push_unless_empty(clauses),
             excepted_options: if has_assignment {
                 OptionFilter::ALL
             } else {
@@ -105,12 +130,27 @@ impl Builder<'_> {
             },
             required: self.items(&required),
             excepted: self.items(&excepted),
-            only: rule.only.as_ref().map(|words| self.set_of(words)).unwrap_or_default(),
+            only: self.set_if_given(&rule.only),
             max_operands: rule.max_operands.unwrap_or(u32::MAX),
             ..Conditions::default()
         };
         (self.out.push(conditions), required)
     }
+}
+
+/// Whether a target is declared for every command that starts as `pattern` does.
+fn has_targets(pattern: &[Choice], level: &Level) -> bool {
+    let Some((choice, rest)) = pattern.split_first().filter(|_| level.habits.target.is_none())
+    else {
+        return level.habits.target.is_some();
+    };
+    choice.iter().all(|word| match word.literal() {
+        Some(text) if text.starts_with('-') || text.contains('=') => has_targets(rest, level),
+        text => {
+            let below = text.and_then(|path| level.subcommand(path.rsplit('/').next()?));
+            below.is_some_and(|below| below.has_target_inside() && has_targets(rest, below))
+        }
+    })
 }
 
 /// Each level that the arguments after `pattern` may be read at, as far as its words tell.

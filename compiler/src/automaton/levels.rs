@@ -72,6 +72,11 @@ impl Level {
         self.runs.map_or(0, |(_, count)| count)
     }
 
+    /// Whether it, or any of its subcommands, says what it acts on.
+    pub(super) fn has_target_inside(&self) -> bool {
+        self.habits.target.is_some() || self.children.iter().any(Self::has_target_inside)
+    }
+
     pub fn is_launcher(&self) -> bool {
         self.runs.is_some_and(|(runs, _)| runs != Runs::Nothing)
     }
@@ -184,6 +189,7 @@ impl Level {
         agree(&mut self.runs, program.runs, "runs")?;
         self.traits |= program.traits;
         self.runs_code |= program.runs_code;
+        agree(&mut self.habits.target.as_ref(), program.habits.target.as_ref(), "target")?;
         self.habits.add(&program.habits);
         self.code_settings.extend(program.code_settings.iter().cloned());
         program.options.iter().try_for_each(|option| self.add_option(option))

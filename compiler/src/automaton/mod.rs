@@ -1,5 +1,6 @@
 //! From [`Rules`] to the runtime's tables.
 
+mod calls;
 mod commands;
 mod items;
 pub(crate) mod levels;
@@ -27,7 +28,7 @@ use crate::{
     Release,
     diagnostic::Problem,
     limits::{MAX_ARTIFACT_BYTES, MAX_BUILD_STEPS},
-    model::{Location, Rule, Rules, Subject, Word},
+    model::{CommandRule, Location, Rule, Rules, Subject, Word},
     sign::seal_payload,
 };
 use trie::{Label, Purpose, Sequence, Step};
@@ -120,6 +121,7 @@ impl<'a> Builder<'a> {
         let (mut root, syntaxes) = (Root::default(), self.write_programs(&programs));
         let (mut commands, mut tools) = (commands::Tries::default(), commands::Tries::default());
         let (mut network, mut secrets, mut accepts) = (Vec::new(), Vec::new(), Vec::new());
+        let mut calls = Vec::new();
         for rule in &rules.rules {
             if self.is_exhausted() {
                 return (root, accepts);
@@ -128,8 +130,19 @@ impl<'a> Builder<'a> {
             let mut accept = Accept { rule: self.rule_record(rule), conditions: Id::NONE };
             match &rule.subject {
                 Subject::Command(command) => {
-                    accept = self.add_command(command, accept.rule, &programs, &mut commands)
+                    accept = self.add_command(command, accept.rule, &programs, &mut commands);
+                    root.reads_input |= command.input.is_some();
+                    let is_catch_all = command.is_fallback
+                        && command.fits_any_program()
+                        && !CommandRule { is_fallback: false, ..(**command).clone() }
+                            .has_conditions();
+                    if is_catch_all
+                        && self.strictness(accept.rule) > self.strictness(root.catch_all)
+                    {
+                        root.catch_all = accept.rule;
+                    }
                 }
+                Subject::Call(call) => calls.push(self.call_sequence(call, accept.rule)),
                 Subject::Tool(command, _) => {
                     accept = self.add_command(command, accept.rule, &programs, &mut tools)
                 }
@@ -138,10 +151,10 @@ impl<'a> Builder<'a> {
                 Subject::Secrets(names) => {
                     secrets.push(Sequence::new(vec![self.step(names)], accept))
                 }
-                Subject::Paths(_) => {}
+                Subject::Paths(_) => root.lifts_paths |= !rule.lifts.is_empty(),
             }
-            root.restricts |=
-                rule.decision.restricts() && !matches!(rule.subject, Subject::Network(..));
+            root.restricts |= rule.decision.restricts()
+                && !matches!(rule.subject, Subject::Network(..) | Subject::Call(_));
             accepts.push(accept);
         }
         root.literal = self.trie(&commands.literal, Purpose::Literal);
@@ -154,6 +167,8 @@ impl<'a> Builder<'a> {
         root.restricts_by_pattern =
             !self.out.get(self.out.get(root.restrictions).branches).patterns.is_empty();
         root.tools = self.trie(&tools.literal, Purpose::Literal);
+        root.calls = self.trie(&calls, Purpose::Literal);
+        root.argument_roles = self.argument_roles();
         root.network = self.trie(&network, Purpose::Literal);
         root.secret_variables = self.trie(&secrets, Purpose::Literal);
         root.reads = self.path_roots(Access::Read, &accepts);
@@ -231,13 +246,15 @@ impl<'a> Builder<'a> {
             Subject::Paths(paths) => paths.access.contains(&Access::Read),
             subject => matches!(subject, Subject::Secrets(_)),
         };
+        let lifts = Vec::from_iter(rule.lifts.iter().cloned().map(Word::Literal));
+        let [justification, advice, name] = [&rule.justification, &rule.advice, &rule.name]
+            .map(|text| text.as_ref().map(|it| self.string(it)).unwrap_or_default());
         let record = RuleRecord {
             summary: self.out.text(rule.summary().as_bytes()),
-            justification: rule
-                .justification
-                .as_ref()
-                .map(|text| self.string(text))
-                .unwrap_or_default(),
+            justification,
+            advice,
+            name,
+            lifts: self.set_if_any(&lifts),
             file: self.string(&self.rules.files[rule.location.file].name),
             line: rule.location.line,
             states: states(rule),
@@ -249,6 +266,9 @@ impl<'a> Builder<'a> {
                 Default::default()
             },
             traits: RuleTraits::HUMAN_ONLY.when(rule.human_only)
+                | RuleTraits::FOR_COMMANDS.when(matches!(rule.subject, Subject::Command(_)))
+                | RuleTraits::FALLBACK.when(rule.is_fallback())
+                | RuleTraits::STANDARD.when(self.rules.files[rule.location.file].is_builtin)
                 | RuleTraits::EFFECT_DECLARED.when(effect.is_some())
                 | RuleTraits::EDITS.when(edits == Some(true))
                 | RuleTraits::KEEPS_CONTENT.when(edits == Some(false))

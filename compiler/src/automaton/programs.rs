@@ -1,8 +1,8 @@
 //! Writing the tree of programs, and asking it what the runtime will see.
 
 use execgate_runtime::build::tables::{
-    Dict, Habits, Id, Manner, OptionFilter, OptionSpec, OptionTraits, Role, Runs, State, Style,
-    Syntax, SyntaxTraits,
+    Dict, Habits, Id, Manner, OptionFilter, OptionSpec, OptionTraits, Role, Runs, Source, State,
+    Style, Syntax, SyntaxTraits,
 };
 use rustc_hash::FxHashMap;
 
@@ -103,7 +103,7 @@ impl Builder<'_> {
         entries
     }
 
-    fn set_if_any(&mut self, words: &[Word]) -> Id<State> {
+    pub(super) fn set_if_any(&mut self, words: &[Word]) -> Id<State> {
         if words.is_empty() { Id::NONE } else { self.set_of(words) }
     }
 
@@ -133,8 +133,24 @@ impl Builder<'_> {
             },
             harmful_settings: self.set_if_any(&habits.harmful_settings),
             harmless_settings: self.set_if_any(&habits.harmless_settings),
+            target: habits
+                .target
+                .as_ref()
+                .map(|it| self.source(it))
+                .map(|it| self.out.push(it))
+                .unwrap_or_default(),
         };
         self.out.push(record)
+    }
+
+    fn source(&mut self, source: &model::TargetSource) -> Source {
+        let parts = Vec::from_iter(source.parts.iter().map(|part| self.source(part)));
+        Source {
+            kind: source.kind,
+            text: self.text(&source.text),
+            parts: self.out.list(parts),
+            obscures: source.obscures,
+        }
     }
 
     fn write_level<'p>(

@@ -3,8 +3,10 @@
 use execgate_runtime::{Decision, build::reading::normalize_host};
 use serde_json::Value;
 
-use super::{Conversion, ImportError, choice, leading_words, list, literals, plain_words, quote};
-use crate::model::{Word, escape_glob};
+use super::{
+    Conversion, ImportError, choice, leading_words, list, literals, plain_words, quote, word,
+};
+use crate::model::Word;
 
 /// Converts the text of a `settings.json`. A restriction may come out wider, an allow only narrower.
 pub fn import_claude(json: &str) -> Result<Conversion, ImportError> {
@@ -38,7 +40,7 @@ pub fn import_claude(json: &str) -> Result<Conversion, ImportError> {
             }
         }
     }
-    Ok(out)
+    out.with_lifts()
 }
 
 /// The tool and the specifier of an entry.
@@ -112,16 +114,54 @@ fn import_entry(out: &mut Conversion, entry: &str, decision: Decision) -> Result
         "WebFetch" => return host(out, specifier, decision),
         "Read" | "Grep" | "Glob" => "read",
         "Edit" | "Write" | "MultiEdit" | "NotebookEdit" => "write",
-        _ => return Err("not imported; execgate has no rules for this tool"),
+        _ => return named_tool(out, tool, specifier, decision),
     };
-    if !decision.restricts() {
-        return Err(if access == "read" {
-            "not imported; reading needs no allow"
-        } else {
-            "not imported; a path rule would allow shell redirections too"
-        });
-    }
     path_rule(out, specifier, &quote(access), decision)
+}
+
+fn named_tool(
+    out: &mut Conversion,
+    tool: &str,
+    specifier: &str,
+    decision: Decision,
+) -> Result<(), &'static str> {
+    if !tool.chars().all(|c| c.is_alphanumeric() || "_-.*".contains(c)) || tool.is_empty() {
+        return Err("not imported; it names no tool");
+    } else if tools(tool).next().is_some() {
+        return Err(
+            "not imported; its wildcard covers commands or files, which need entries of their own",
+        );
+    }
+    let (server, name) = match tool.strip_prefix("mcp__") {
+        Some(rest) => {
+            rest.split_once("__").map_or((Some(rest), "*"), |(server, name)| (Some(server), name))
+        }
+        None => (None, tool),
+    };
+    let argument = match tool {
+        "Skill" => Some("skill"),
+        "Task" | "Agent" => Some("subagent_type"),
+        _ => None,
+    };
+    match argument.filter(|_| specifier != "*") {
+        Some(argument) => {
+            let value =
+                specifier.strip_suffix(":*").or(specifier.strip_suffix(" *")).unwrap_or(specifier);
+            out.call_rule(
+                server,
+                name,
+                decision,
+                &format!(", arguments = {{\"{argument}\": {}}}", choice(&[word(value)])),
+            );
+        }
+        None if specifier == "*" => out.call_rule(server, name, decision, ""),
+        None if decision.restricts() => {
+            out.call_rule(server, name, decision, "");
+            return Err("imported wider, for every call of the tool");
+        }
+        None => return Err("not imported; it is not known which argument it is about"),
+    }
+    Ok(())
 }
 
 /// `access` is Starlark.
@@ -133,6 +173,9 @@ fn path_rule(
 ) -> Result<(), &'static str> {
     // As in .gitignore, a name without a slash matches at any depth.
     let glob = match specifier {
+        // An allow that names no other folder is for the workspace.
+        "" | "*" if !decision.restricts() => "**".to_owned(),
+        _ if !decision.restricts() && !specifier.starts_with(['/', '~']) => specifier.to_owned(),
         "" | "*" | "**" => "/**".to_owned(),
         _ if specifier.starts_with("//") => specifier[1..].to_owned(),
         _ if specifier.starts_with('/') => format!(".{specifier}"),
@@ -146,8 +189,10 @@ fn path_rule(
         if name == "**" { name.to_owned() } else { name.replace("**", "*").replace('{', "\\{") }
     };
     let glob = glob.split('/').map(name).collect::<Vec<_>>().join("/");
+    let is_outside = !decision.restricts() && access == "\"write\"" && glob.starts_with(['/', '~']);
+    let lifts = if is_outside { ", lifts = [\"outside-workspace\"]" } else { "" };
     let rule = format!(
-        "path_rule(paths = [{}], access = {access}, decision = \"{decision}\")",
+        "path_rule(paths = [{}], access = {access}, decision = \"{decision}\"{lifts})",
         quote(&glob)
     );
     crate::evaluate(&[crate::Source::text("", &rule)])
@@ -157,9 +202,6 @@ fn path_rule(
 }
 
 fn host(out: &mut Conversion, specifier: &str, decision: Decision) -> Result<(), &'static str> {
-    if !decision.restricts() {
-        return Err("not imported; a network rule would allow more than fetching pages");
-    }
     let host = specifier
         .strip_prefix("domain:")
         .and_then(|host| normalize_host(host).ok())
@@ -169,11 +211,6 @@ fn host(out: &mut Conversion, specifier: &str, decision: Decision) -> Result<(),
         quote(&host)
     ));
     Ok(())
-}
-
-/// A word in which only `*` is special.
-fn word(text: &str) -> Word {
-    if text.contains('*') { Word::Glob(escape_glob(text)) } else { Word::Literal(text.to_owned()) }
 }
 
 fn command(out: &mut Conversion, specifier: &str, decision: Decision) -> Result<(), &'static str> {

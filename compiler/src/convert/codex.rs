@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use execgate_runtime::{
     Decision, Effect, Policy,
-    build::tables::{Accept, Conditions},
+    build::tables::{Accept, Conditions, RuleTraits},
 };
 
 use super::{Conversion, list, literals, quote};
@@ -37,6 +37,12 @@ pub fn export_codex(compiled: &Compiled, exported: Exported) -> Conversion {
     let mut hosts: BTreeMap<&str, &Rule> = BTreeMap::new();
     for rule in &rules.rules {
         let result = match &rule.subject {
+            Subject::Command(command) if command.is_fallback => {
+                Err("left out; in Codex it would hold over every allow".to_owned())
+            }
+            Subject::Command(_) if !rule.lifts.is_empty() => {
+                Err("left out; Codex has no `lifts`, so the prompts hold".to_owned())
+            }
             Subject::Command(command) if rule.decision.restricts() => {
                 restricted.extend(command.pattern[0].iter().filter_map(Word::literal));
                 restriction(&mut out, rule, command)
@@ -51,7 +57,9 @@ pub fn export_codex(compiled: &Compiled, exported: Exported) -> Conversion {
             Subject::Network(..) => {
                 Err("left out; Codex ignores a network rule's protocol, and its prompts".to_owned())
             }
-            Subject::Tool(..) => Err("left out; Codex has no tool rules".to_owned()),
+            Subject::Tool(..) | Subject::Call(_) => {
+                Err("left out; Codex has no tool rules".to_owned())
+            }
             Subject::Paths(_) => Err("left out; Codex has no path rules".to_owned()),
             Subject::Secrets(_) => Err("left out; Codex has no rules for variables".to_owned()),
         };
@@ -109,8 +117,12 @@ pub fn export_codex(compiled: &Compiled, exported: Exported) -> Conversion {
 pub fn prompted_prefixes(policy: &Policy) -> BTreeMap<Vec<String>, Option<&str>> {
     let (tables, rules) = (policy.tables(), Vec::from_iter(policy.rules()));
     let needs_no_more = |accept: &Accept| {
-        let Conditions { required, only, max_operands, .. } = tables.get(accept.conditions);
-        let is_prompt = tables.get(accept.rule).decision == Decision::Prompt;
+        let Conditions { required, only, max_operands, clauses, .. } =
+            tables.get(accept.conditions);
+        let rule = tables.get(accept.rule);
+        let is_prompt = rule.decision == Decision::Prompt
+            && clauses.is_none()
+            && !rule.traits.has(RuleTraits::FALLBACK);
         accept.conditions.is_none()
             || is_prompt && required.is_empty() && only.is_none() && max_operands == u32::MAX
     };
@@ -136,10 +148,14 @@ pub fn prompted_prefixes(policy: &Policy) -> BTreeMap<Vec<String>, Option<&str>>
 }
 
 fn justification(rule: &Rule) -> String {
-    rule.justification
-        .as_ref()
-        .map(|text| format!(", justification = {}", quote(text)))
-        .unwrap_or_default()
+    let advice = rule.advice.iter().filter(|_| rule.decision == Decision::Forbidden);
+    let text = rule
+        .justification
+        .iter()
+        .chain(advice)
+        .cloned()
+        .reduce(|reason, advice| reason + " " + &advice);
+    text.map(|text| format!(", justification = {}", quote(&text))).unwrap_or_default()
 }
 
 fn plain(choice: &Choice) -> Choice {
@@ -158,7 +174,7 @@ fn restriction(out: &mut Conversion, rule: &Rule, command: &CommandRule) -> Resu
         command.pattern.iter().take_while(|choice| plain(choice).len() == choice.len()).count();
     if fixed == wanted.len() {
         return if command.has_conditions() {
-            Err("exported without its `unless`, `only` or `max_operands`, so stricter".to_owned())
+            Err("exported without its conditions, so stricter".to_owned())
         } else {
             Ok(())
         };

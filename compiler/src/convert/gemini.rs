@@ -13,6 +13,17 @@ use crate::model::escape_glob;
 use crate::model::{Choice, Word};
 
 const SHELL: &str = "run_shell_command";
+const FILE_TOOLS: [&str; 9] = [
+    "read_file",
+    "read_many_files",
+    "write_file",
+    "replace",
+    "glob",
+    "grep_search",
+    "search_file_content",
+    "list_directory",
+    "web_fetch",
+];
 
 #[derive(Deserialize)]
 struct PolicyFile {
@@ -76,6 +87,30 @@ impl Rule {
     fn is_for_shell(&self) -> bool {
         !self.other.contains_key("mcpName")
             && self.tools().iter().any(|&tool| tool == SHELL || tool == "*")
+    }
+
+    /// Whether it holds in the mode that Gemini CLI starts in. An allow then holds in the looser ones too.
+    fn holds_by_default(&self) -> bool {
+        let modes = self.other.get("modes").and_then(toml::Value::as_array);
+        modes.is_none_or(|modes| {
+            modes.is_empty() || modes.iter().any(|mode| mode.as_str() == Some("default"))
+        })
+    }
+
+    /// Whether anything but its tools and commands limits it.
+    fn is_limited(&self) -> bool {
+        let is_plain = |key: &str| {
+            matches!(
+                key,
+                "allowRedirection"
+                    | "allow_redirection"
+                    | "name"
+                    | "description"
+                    | "modes"
+                    | "mcpName"
+            )
+        };
+        !self.holds_by_default() || !self.other.keys().all(|key| is_plain(key))
     }
 
     fn commands(&self) -> Commands {
@@ -188,7 +223,7 @@ pub fn import_gemini(text: &str) -> Result<Conversion, ImportError> {
             out.omit(&rule.title(), reason);
         }
     }
-    Ok(out)
+    out.with_lifts()
 }
 
 /// A pattern for the commands that start with `text`. For an allow it is narrower: whole words only.
@@ -207,6 +242,63 @@ fn text_pattern(text: &str, decision: Decision) -> Vec<Choice> {
     pattern
 }
 
+/// A rule for MCP servers' tools, for Gemini CLI's own file tools, or for others.
+fn import_tools(
+    out: &mut Conversion,
+    rule: &Rule,
+    decision: Decision,
+    all: &[Rule],
+) -> Result<(), &'static str> {
+    let server =
+        |rule: &'_ Rule| rule.other.get("mcpName").and_then(toml::Value::as_str).map(str::to_owned);
+    let overlaps = |other: &&Rule| {
+        (server(other).is_none()
+            || server(other) == server(rule)
+            || [rule, other].iter().any(|it| server(it).as_deref() == Some("*")))
+            && other.tools().iter().any(|tool| {
+                tool.contains('*')
+                    || rule.tools().iter().any(|own| own == tool || own.contains('*'))
+            })
+    };
+    let mut exceptions = all
+        .iter()
+        .filter(overlaps)
+        .filter(|other| other.decision == "allow" && other.priority > rule.priority);
+    if decision == Decision::Allow && rule.is_limited() {
+        return Err("not imported; it has no equivalent that allows no more");
+    }
+    // Below an allow, it is only for the calls that are left over.
+    let is_fallback = decision.restricts()
+        && rule.tools().iter().all(|tool| tool.contains('*'))
+        && exceptions.next().is_some();
+    let mut result = if rule.is_limited() {
+        Err("imported stricter; here it holds in every mode, and for all arguments")
+    } else {
+        Ok(())
+    };
+    for tool in rule.tools() {
+        let own = server(rule);
+        let named =
+            tool.strip_prefix("mcp_").map(|rest| rest.split_once('_').unwrap_or((rest, "*")));
+        match (own.as_deref(), named.or(tool.split_once("__"))) {
+            (None, None) if FILE_TOOLS.contains(&tool) => {
+                result = Err(
+                    "not imported for file and fetch tools; path and network rules govern those",
+                )
+            }
+            (None, Some((server, name))) => {
+                out.call_rule(Some(server), name, decision, fallback(is_fallback))
+            }
+            (server, _) => out.call_rule(server, tool, decision, fallback(is_fallback)),
+        }
+    }
+    result
+}
+
+fn fallback(is_fallback: bool) -> &'static str {
+    if is_fallback { ", fallback = True" } else { "" }
+}
+
 /// The error says how the result differs from the rule.
 fn import_rule(
     out: &mut Conversion,
@@ -214,12 +306,14 @@ fn import_rule(
     decision: Decision,
     all: &[Rule],
 ) -> Result<(), &'static str> {
-    if !rule.is_for_shell() {
-        return Err("not imported; execgate has no rules for this tool");
+    let is_other_mode = |mode: &toml::Value| matches!(mode.as_str(), Some("plan"));
+    let modes = rule.other.get("modes").and_then(toml::Value::as_array);
+    if modes.is_some_and(|modes| !modes.is_empty() && modes.iter().all(is_other_mode)) {
+        return Err("not imported; it is for plan mode alone, which Gemini CLI keeps to by itself");
+    } else if !rule.is_for_shell() {
+        return import_tools(out, rule, decision, all);
     }
-    let is_limited = rule.other.keys().any(|key| {
-        !matches!(key.as_str(), "allowRedirection" | "allow_redirection" | "name" | "description")
-    });
+    let is_limited = rule.is_limited();
     let others = |is_allow: bool| {
         all.iter()
             .filter(move |other| other.is_for_shell() && (other.decision == "allow") == is_allow)
@@ -253,11 +347,7 @@ fn import_rule(
                 other.priority >= rule.priority
                     && match other.commands() {
                         Commands::Unknown => true,
-                        Commands::All => {
-                            others(true).any(|allow| allow.priority > other.priority)
-                                || other.decision == "ask_user"
-                                || !other.other.is_empty()
-                        }
+                        Commands::All => other.holds_by_default(),
                         _ => false,
                     }
             };
@@ -291,6 +381,9 @@ fn import_rule(
         }
         (Commands::All, Decision::Forbidden) if !has_exceptions() && !is_limited => {
             out.prefix_rule(&[vec![Word::Glob("*".to_owned())]], decision, "")
+        }
+        (Commands::All, _) if !is_limited => {
+            out.prefix_rule(&[vec![Word::Glob("*".to_owned())]], decision, fallback(true))
         }
         (Commands::All, _) => {
             return Err(

@@ -4,16 +4,22 @@ mod approved;
 mod claude;
 mod codex;
 mod gemini;
+mod lifts;
 
 use std::fmt::Write;
 
-pub use approved::{allow_command, allow_host};
+pub use approved::{allow_command, allow_exception, allow_host};
 pub use claude::{claude_limits, import_claude, is_about_commands_or_files, is_about_edits};
 pub use codex::{Exported, export_codex, prompted_prefixes};
 use execgate_runtime::Decision;
 pub use gemini::import_gemini;
+pub use lifts::import_codex;
 
-use crate::{model::Word, printable, source::is_false_space};
+use crate::{
+    model::{Word, escape_glob},
+    printable,
+    source::is_false_space,
+};
 
 /// Starlark, and what it leaves out.
 #[derive(Clone, Debug, Default)]
@@ -52,6 +58,23 @@ impl Conversion {
             list(pattern.iter().map(|words| choice(words)))
         ));
     }
+}
+
+impl Conversion {
+    /// Either name may hold `*`. `rest` is further arguments, each with a comma before it.
+    fn call_rule(&mut self, server: Option<&str>, tool: &str, decision: Decision, rest: &str) {
+        let server =
+            server.map(|name| format!(", server = {}", choice(&[word(name)]))).unwrap_or_default();
+        self.line(format_args!(
+            "call_rule(tool = {}{server}, decision = \"{decision}\"{rest})",
+            choice(&[word(tool)])
+        ));
+    }
+}
+
+/// A word in which only `*` is special.
+fn word(text: &str) -> Word {
+    if text.contains('*') { Word::Glob(escape_glob(text)) } else { Word::Literal(text.to_owned()) }
 }
 
 /// `text` as a Starlark string, in which nothing can act on a terminal or end the string.

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use starlark::{
     codemap::FileSpan,
     eval::{Arguments, Evaluator},
-    values::{Value, list::ListRef, none::NoneType, structs::StructRef},
+    values::{Value, dict::DictRef, list::ListRef, none::NoneType, structs::StructRef},
 };
 
 use super::Collector;
@@ -305,6 +305,26 @@ impl<'v, 'a> Declaration<'v, 'a> {
         } else {
             Some(vec![read(given)?])
         }
+    }
+
+    /// A dict with strings for keys. `example` shows one.
+    pub fn dict<T>(
+        &self,
+        given: Given<'v>,
+        example: &str,
+        mut read: impl FnMut(Given<'v>) -> Option<T>,
+    ) -> Option<Vec<(String, T)>> {
+        let entries = DictRef::from_value(given.value).or_else(|| {
+            self.reject(
+                given,
+                format!("`{}` must be a dict", given.name),
+                format!("write {example}"),
+            )
+        })?;
+        let entry = |(key, value)| {
+            Some((self.string(given.with(key))?.to_owned(), read(given.with(value))?))
+        };
+        entries.iter().map(entry).collect()
     }
 
     /// The list called `name`; empty if it is absent or wrong.

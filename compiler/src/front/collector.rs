@@ -20,7 +20,7 @@ pub(super) struct Collector {
     pub rules: RefCell<Rules>,
     pub problems: RefCell<Vec<Problem>>,
     /// The `include` calls of the files being evaluated.
-    pub includes: RefCell<Vec<(String, Location)>>,
+    pub includes: RefCell<Vec<super::names::Include>>,
     /// The text handed to the rule functions so far.
     pub bytes: Cell<usize>,
 }

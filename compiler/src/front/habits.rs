@@ -1,10 +1,12 @@
 //! The parameters of `program` that say how it goes through files, and what it prints.
 
-use execgate_runtime::build::tables::{Manner, Output};
-use starlark::values::dict::DictRef;
+use execgate_runtime::build::tables::{Manner, Output, SourceKind};
+use starlark::values::{dict::DictRef, tuple::TupleRef};
 
 use super::arguments::{Declaration, Given, suggest};
-use crate::model::{Choice, Habits};
+use crate::model::{Choice, Habits, TargetSource};
+
+const MAX_SOURCE_DEPTH: usize = 12;
 
 /// `SKIPS_HIDDEN` is written `skips-hidden`.
 pub(super) fn manner_names() -> impl Iterator<Item = (String, Manner)> {
@@ -38,7 +40,47 @@ pub(super) fn habits(call: &Declaration<'_, '_>) -> Habits {
             .collect(),
         harmful_settings: words("harmful_settings"),
         harmless_settings: words("harmless_settings"),
+        target: call.get("target").and_then(|given| target(call, given, 0)),
     }
+}
+
+/// `["--context", "$CONTEXT", {"current": ("~/.tool/", "config")}, "default"]`
+fn target<'v>(call: &Declaration<'v, '_>, given: Given<'v>, depth: usize) -> Option<TargetSource> {
+    if depth > MAX_SOURCE_DEPTH {
+        return call.reject(
+            given,
+            format!("`target` nests deeper than the limit of {MAX_SOURCE_DEPTH}"),
+            "flatten it",
+        );
+    }
+    let inner = |given| target(call, given, depth + 1);
+    let of = |kind, text: &str, parts| {
+        Some(TargetSource { kind, text: text.to_owned(), parts, obscures: false })
+    };
+    if let Some(tuple) = TupleRef::from_value(given.value) {
+        return of(
+            SourceKind::Joined,
+            "",
+            tuple.iter().map(|part| inner(given.with(part))).collect::<Option<_>>()?,
+        );
+    } else if DictRef::from_value(given.value).is_some() {
+        let settings = call
+            .dict(given, "", inner)?
+            .into_iter()
+            .map(|(key, file)| of(SourceKind::Setting, &key, vec![file]));
+        return of(SourceKind::First, "", settings.collect::<Option<_>>()?);
+    } else if given.value.unpack_str().is_none() {
+        return of(SourceKind::First, "", call.list(given, inner)?);
+    }
+    let whole = call.string(given)?;
+    let text = whole.trim_end_matches('?');
+    let source = match text.strip_prefix('$') {
+        Some(name) => of(SourceKind::Variable, name, Vec::new()),
+        None if text.starts_with('-') => of(SourceKind::Option, text, Vec::new()),
+        None if text == SourceKind::Refspecs.name() => of(SourceKind::Refspecs, "", Vec::new()),
+        None => return of(SourceKind::Text, whole, Vec::new()),
+    };
+    Some(TargetSource { obscures: text != whole, ..source? })
 }
 
 /// `"skips-hidden regex"`

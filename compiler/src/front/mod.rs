@@ -1,9 +1,11 @@
 //! Evaluating Starlark files into [`Rules`].
 
 mod arguments;
+mod calls;
 mod collector;
 mod functions;
 mod habits;
+mod names;
 mod nesting;
 mod programs;
 mod rules;
@@ -32,6 +34,8 @@ use crate::{
 };
 
 use collector::Collector;
+pub use functions::{FUNCTIONS, Function};
+use names::{Include, Inclusions};
 
 /// Evaluates the prelude and `sources`, going on after errors as far as it can.
 pub(crate) fn evaluate(sources: &[Source], progress: &dyn Fn(&str)) -> (Rules, Vec<Problem>) {
@@ -100,7 +104,10 @@ struct Session<'a> {
     progress: &'a dyn Fn(&str),
     deadline: Instant,
     modules: RefCell<Modules>,
+    /// By the same keys, the path under which each was first loaded.
+    paths: RefCell<HashMap<PathBuf, String>>,
     depth: Cell<usize>,
+    inclusions: RefCell<Inclusions>,
 }
 
 impl<'a> Session<'a> {
@@ -112,12 +119,21 @@ impl<'a> Session<'a> {
             progress,
             deadline: Instant::now() + MAX_TIME,
             modules: RefCell::default(),
+            paths: RefCell::default(),
             depth: Cell::new(0),
+            inclusions: RefCell::default(),
         }
     }
 
     fn finish(self) -> (Rules, Vec<Problem>) {
-        (self.collector.rules.into_inner(), self.collector.problems.into_inner())
+        let (mut rules, mut problems) =
+            (self.collector.rules.into_inner(), self.collector.problems.into_inner());
+        // After another error, a name may be missing only because its rule is.
+        if problems.is_empty() {
+            names::check_lifts(&rules, &mut problems);
+            self.inclusions.into_inner().leave_out(&mut rules, &mut problems);
+        }
+        (rules, problems)
     }
 
     fn source(&self, origin: &Origin) {
@@ -143,7 +159,8 @@ impl<'a> Session<'a> {
                 if path.starts_with("std")
                     && (path.to_str().and_then(source::pack).is_some() || !path.exists()) =>
             {
-                self.load(&path.to_string_lossy(), None).map(drop)
+                let (target, without) = source::split_without(&path.to_string_lossy());
+                self.include(Include { target, without, location: None }, None)
             }
             Origin::Path(folder) if folder.is_dir() => match source::files_in(folder) {
                 Ok(files) if files.is_empty() => {
@@ -155,32 +172,48 @@ impl<'a> Session<'a> {
                 }
                 Err(error) => Err(unreadable(folder, error.to_string())),
             },
-            Origin::Path(path) | Origin::File(path) => {
+            Origin::Path(path) | Origin::File(path) | Origin::Edited { path, .. } => {
                 let folder = path.parent().unwrap_or(Path::new("")).to_owned();
                 let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-                crate::read_text(path).map_err(|error| unreadable(path, error.to_string())).map(
-                    |text| {
-                        let folders = Some((folder.clone(), folder));
-                        self.run(
-                            Unit {
-                                path: path.display().to_string(),
-                                name,
-                                text: text.into(),
-                                is_builtin: false,
-                                folders,
-                            },
-                            false,
-                        );
-                    },
-                )
+                let text = if let Origin::Edited { text, .. } = origin {
+                    Ok(text.clone())
+                } else {
+                    crate::read_text(path)
+                };
+                text.map_err(|error| unreadable(path, error.to_string())).map(|text| {
+                    let folders = Some((folder.clone(), folder));
+                    self.run(
+                        Unit {
+                            path: path.display().to_string(),
+                            name,
+                            text: text.into(),
+                            is_builtin: false,
+                            folders,
+                        },
+                        false,
+                    );
+                })
             }
         };
         result.unwrap_or_else(|problem| self.collector.report(problem));
     }
 
+    fn include(&self, include: Include, from: Option<&Unit>) -> Result<(), Problem> {
+        self.load(&include.target, from)?;
+        if !include.without.is_empty() {
+            let (key, _) = resolve(&include.target, from)?;
+            self.inclusions.borrow_mut().reduced.push((self.paths.borrow()[&key].clone(), include));
+        }
+        Ok(())
+    }
+
     /// Evaluates a pack or a file, once however often it is asked for. `None` if it had errors.
     fn load(&self, target: &str, from: Option<&Unit>) -> Result<Option<FrozenModule>, Problem> {
         let (key, unit) = resolve(target, from)?;
+        let path = self.paths.borrow_mut().entry(key.clone()).or_insert(unit.path.clone()).clone();
+        if let Some(from) = from {
+            self.inclusions.borrow_mut().inside.entry(from.path.clone()).or_default().push(path);
+        }
         let state = self.modules.borrow().get(&key).cloned();
         match state {
             Some(Loading::Done(module)) => return Ok(Some(module)),
@@ -223,9 +256,10 @@ impl<'a> Session<'a> {
             None
         });
         let includes = collector.includes.borrow_mut().split_off(first_include);
-        for (target, location) in includes {
-            if let Err(problem) = self.load(&target, Some(&unit)) {
-                collector.report(Problem { location: Some(location), ..problem });
+        for include in includes {
+            let location = include.location.clone();
+            if let Err(problem) = self.include(include, Some(&unit)) {
+                collector.report(Problem { location, ..problem });
             }
         }
         let mut rules = collector.rules.borrow_mut();

@@ -13,18 +13,19 @@ use super::{
     habits::{habits, manner_named, manner_names},
     rules::{absolute_path, add_rule, decision},
 };
-use crate::model::{Choice, Program, ProgramOption, Rules, SecretForms, Subject};
+use crate::model::{Program, ProgramOption, Rules, SecretForms, Subject};
 
 pub(super) const PROGRAM: &str = "command * flags valued options operands style subcommands options_first reads_input prints_names echoes secret_input configured_by_folder closed runs_code code_settings \
-    manner ignore_files file_names skipped_names options_variable discarding prints harmful_settings harmless_settings";
+    manner ignore_files file_names skipped_names options_variable discarding prints harmful_settings harmless_settings target retargets";
 pub(super) const LAUNCHER: &str = "command * flags valued options operands style subcommands options_first reads_input prints_names echoes secret_input configured_by_folder closed runs_code code_settings \
-    manner ignore_files file_names skipped_names options_variable discarding prints harmful_settings harmless_settings \
+    manner ignore_files file_names skipped_names options_variable discarding prints harmful_settings harmless_settings target retargets \
     runs own_operands harmless covers assignments appends elsewhere defaults_to_shell unreadable after_dashes";
 
 /// Subcommands nest no deeper than the runtime passes options down.
 const MAX_LEVELS: usize = 8;
 
-const SYNTAX_TRAITS: [(&str, SyntaxTraits); 15] = [
+const SYNTAX_TRAITS: [(&str, SyntaxTraits); 16] = [
+    ("retargets", SyntaxTraits::RETARGETS),
     ("configured_by_folder", SyntaxTraits::CONFIGURED_BY_FOLDER),
     ("echoes", SyntaxTraits::ECHOES),
     ("secret_input", SyntaxTraits::SECRET_INPUT),
@@ -256,7 +257,9 @@ fn operand_roles<'v>(call: &Declaration<'v, '_>, given: Given<'v>) -> Option<[Ro
 pub(super) fn variables(call: &Declaration<'_, '_>) -> Option<()> {
     let names = |name| call.optional_list(name, |given| call.word(given));
     let (harmless, harmful, secret) = (names("harmless"), names("harmful"), names("secret"));
-    let values = call.get("harmless_values").and_then(|given| harmless_values(call, given));
+    let values = call.get("harmless_values").and_then(|given| {
+        call.dict(given, "{\"APP_ENV\": [\"test\"]}", |values| call.choice(values))
+    });
     let known = [Decision::Prompt, Decision::Forbidden];
     let decision =
         call.get("decision").map_or(Some(Decision::Prompt), |given| decision(call, given, &known));
@@ -264,27 +267,18 @@ pub(super) fn variables(call: &Declaration<'_, '_>) -> Option<()> {
     if !secret.is_empty() {
         add_rule(call, decision, Some(Subject::Secrets(secret)))?;
     }
-    let mut rules = settings(call);
+    let (location, mut rules) = (call.location(), settings(call));
+    if !rules.files[location.file].is_builtin {
+        rules
+            .own_harmless_variables
+            .extend(harmless.iter().map(|name| (name.clone(), location.clone())));
+    }
     rules.harmless_variables.extend(harmless);
     rules.harmful_variables.extend(harmful);
     for (name, values) in values.into_iter().flatten() {
         rules.harmless_values.entry(name).or_default().extend(values);
     }
     Some(())
-}
-
-/// `{"RAILS_ENV": ["test", "development"]}`
-fn harmless_values<'v>(
-    call: &Declaration<'v, '_>,
-    given: Given<'v>,
-) -> Option<Vec<(String, Choice)>> {
-    let help = "write {\"APP_ENV\": [\"test\"]}";
-    let entries = DictRef::from_value(given.value)
-        .or_else(|| call.reject(given, "`harmless_values` must be a dict".to_owned(), help))?;
-    let entry = |(name, values)| {
-        Some((call.string(given.with(name))?.to_owned(), call.choice(given.with(values))?))
-    };
-    entries.iter().map(entry).collect()
 }
 
 pub(super) fn system_directories(call: &Declaration<'_, '_>) -> Option<()> {
@@ -312,7 +306,7 @@ pub(super) fn secrets(call: &Declaration<'_, '_>) -> Option<()> {
 }
 
 /// The rules, for a call that changes their settings.
-fn settings<'c>(call: &'c Declaration<'_, '_>) -> RefMut<'c, Rules> {
+pub(super) fn settings<'c>(call: &'c Declaration<'_, '_>) -> RefMut<'c, Rules> {
     let file = call.location().file;
     let mut rules = call.collector.rules.borrow_mut();
     rules.has_own_settings |= !rules.files[file].is_builtin;

@@ -5,7 +5,10 @@ use execgate_runtime::{
     build::reading::{normalize_host, normalize_path},
 };
 
-use super::arguments::{Declaration, Given};
+use super::{
+    arguments::{Declaration, Given},
+    names::{Include, is_rule_name},
+};
 use crate::{
     limits::MAX_PATTERN_LEN,
     model::{
@@ -14,14 +17,15 @@ use crate::{
     },
 };
 
-pub(super) const PREFIX_RULE: &str = "pattern decision match not_match justification canonical_matching * containing unless only max_operands effect edits human_only";
+pub(super) const PREFIX_RULE: &str = "pattern decision match not_match justification canonical_matching * containing unless only max_operands target input effect edits fallback human_only name lifts advice";
 
 pub(super) const TOOL_RULE: &str =
     "pattern tool match not_match justification * containing unless only max_operands";
 
 const SCRATCH: &str = "$scratch";
 
-const RULE_DECISIONS: &[Decision] = &[Decision::Allow, Decision::Prompt, Decision::Forbidden];
+pub(super) const RULE_DECISIONS: &[Decision] =
+    &[Decision::Allow, Decision::Prompt, Decision::Forbidden];
 
 pub(super) fn decision<'v>(
     call: &Declaration<'v, '_>,
@@ -45,24 +49,47 @@ pub(super) fn add_rule(
     decision: Option<Decision>,
     subject: Option<Subject>,
 ) -> Option<()> {
-    let justification = call.get("justification").and_then(|given| match call.string(given)? {
-        blank if blank.trim().is_empty() => call.reject(
-            given,
-            "`justification` cannot be blank".to_owned(),
-            "say why, or leave the argument out",
-        ),
-        text => Some(text.to_owned()),
+    let [justification, advice] = ["justification", "advice"].map(|name| {
+        call.get(name).and_then(|given| match call.string(given)? {
+            blank if blank.trim().is_empty() => call.reject(
+                given,
+                format!("`{name}` cannot be blank"),
+                "write a sentence, or leave the argument out",
+            ),
+            text => Some(text.to_owned()),
+        })
     });
+    let name = call.get("name").and_then(|given| rule_name(call, given));
+    let lifts = call.optional_list("lifts", |given| rule_name(call, given));
     let human_only = call.flag("human_only");
-    if human_only && decision == Some(Decision::Allow) {
+    for (parameter, is_set) in [("human_only", human_only), ("fallback", call.flag("fallback"))] {
+        if is_set && decision == Some(Decision::Allow) {
+            let message = format!("an allow cannot be `{parameter}`");
+            call.reject::<()>(call.get(parameter)?, message, "add decision = \"prompt\"");
+        }
+    }
+    if !lifts.is_empty() && decision.is_some_and(Decision::restricts) {
         call.reject::<()>(
-            call.get("human_only")?,
-            "an allow cannot be `human_only`".to_owned(),
-            "add decision = \"prompt\"",
+            call.get("lifts")?,
+            "only an allow can have `lifts`".to_owned(),
+            "remove `decision`",
+        );
+    }
+    for other in ["state", "canonical_matching"]
+        .into_iter()
+        .filter(|&it| !lifts.is_empty() && call.get(it).is_some())
+    {
+        call.reject::<()>(
+            call.get(other)?,
+            format!("`{other}` does not work beside `lifts`"),
+            "remove it",
         );
     }
     call.succeeded()?;
     let rule = Rule {
+        name,
+        lifts,
+        advice,
         location: call.location(),
         decision: decision?,
         justification,
@@ -71,6 +98,16 @@ pub(super) fn add_rule(
     };
     call.collector.rules.borrow_mut().rules.push(rule);
     Some(())
+}
+
+/// A name stands in commands and in files, so it needs no quotes in either.
+fn rule_name<'v>(call: &Declaration<'v, '_>, given: Given<'v>) -> Option<String> {
+    let name = call.string(given)?;
+    if !is_rule_name(name) {
+        let help = "use up to 64 letters, digits, `-`, `_` and `.`, as in \"git-push\"";
+        return call.reject(given, format!("invalid name {name:?}"), help);
+    }
+    Some(name.to_owned())
 }
 
 pub(super) fn prefix_rule(call: &Declaration<'_, '_>) -> Option<()> {
@@ -110,6 +147,9 @@ fn command_rule(call: &Declaration<'_, '_>) -> Option<CommandRule> {
             .and_then(|given| call.list(given, choice))
             .map(|choices| choices.concat()),
         max_operands: call.get("max_operands").and_then(|given| call.count(given)),
+        targets: call.get("target").and_then(|given| call.choice(given)),
+        input: call.get("input").and_then(|given| call.choice(given)),
+        is_fallback: call.flag("fallback"),
         effect: call.get("effect").and_then(|given| call.named(given, Effect::ALL, Effect::name)),
         edits: call.get("edits").map(|_| call.flag("edits")),
         canonical_matching: call.flag("canonical_matching"),
@@ -314,6 +354,8 @@ pub(super) fn expect(call: &Declaration<'_, '_>) -> Option<()> {
 
 pub(super) fn include(call: &Declaration<'_, '_>) -> Option<()> {
     let name = call.string(call.require("name")?)?;
-    call.collector.includes.borrow_mut().push((name.to_owned(), call.location()));
+    let without = call.optional_list("without", |given| rule_name(call, given));
+    let include = Include { target: name.to_owned(), without, location: Some(call.location()) };
+    call.collector.includes.borrow_mut().push(include);
     Some(())
 }

@@ -48,15 +48,19 @@ fn claude_permissions() {
         ("cat a/.env.local", Forbidden),
         ("cat ~/.ssh/id", Forbidden),
         ("> gen/a", Forbidden),
-        ("> docs/a", Unmatched),
+        ("> docs/a", Allow),
     ];
     check(
         &import_claude(settings).unwrap(),
         &cases,
-        &["defaultMode", "allow Bash:", "a && b", "Edit(docs", "mcp__x", "curl * | sh"],
+        &["defaultMode", "allow Bash:", "a && b", "mcp__x", "curl * | sh"],
     );
     let piped = r#"{"permissions": {"allow": ["Bash(git:*)", "Bash(echo:*)"], "deny": ["Bash(* | git *)"]}}"#;
-    check(&import_claude(piped).unwrap(), &[("echo a | git apply", Prompt)], &["* | git *"]);
+    check(
+        &import_claude(piped).unwrap(),
+        &[("echo a | git apply", Prompt)],
+        &["* | git *", "allow git: has no effect"],
+    );
     assert!(
         import_claude("{}").is_err()
             && import_claude(r#"{"permissions": {"deny": "Bash"}}"#).is_err()
@@ -82,13 +86,13 @@ fn gemini_policies() {
         ("git status", Allow),
         ("git commit", Prompt),
         ("rm -r a", Forbidden),
-        ("npm test", Unmatched),
-        ("make", Unmatched),
+        ("npm test", Forbidden),
+        ("make", Forbidden),
     ];
     check(
         &import_gemini(&rules.concat()).unwrap(),
         &cases,
-        &["rm -[a-z]+", "npm .*test", "(make)", "priority 1:"],
+        &["rm -[a-z]+", "npm .*test", "(make)"],
     );
     let within_word = rule("commandPrefix = \"cat\"", "allow", 1)
         + &rule("commandRegex = \"cat /etc/.*\"", "deny", 2)

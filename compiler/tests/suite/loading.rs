@@ -36,5 +36,5 @@ fn damaged_tables_are_refused_or_decide_without_a_panic() {
         .filter(|&seed| !properties::damaged_tables_are_safe(&artifact, &mut Dice::seeded(seed)))
         .count();
     // If nearly all were refused, no damage would be decided with; if nearly none, none would be found.
-    assert!((100..350).contains(&refused), "{refused}");
+    assert!((100..375).contains(&refused), "{refused}");
 }

@@ -24,6 +24,11 @@ proptest! {
     }
 
     #[test]
+    fn exceptions_equal_the_naive_matcher(bytes in bytes()) {
+        properties::exceptions_equal_the_naive_matcher(&mut Dice::new(&bytes));
+    }
+
+    #[test]
     fn paths_equal_the_naive_matcher(bytes in bytes()) {
         properties::paths_equal_the_naive_matcher(&mut Dice::new(&bytes));
     }

@@ -47,7 +47,9 @@ impl Plugin {
         let Some(call) = ToolCall::parse(tool, arguments)? else { return Ok(None) };
         let ruling = self.gate.rule_all(&call.requests)?;
         if ruling.decision().restricts() {
-            return Ok(Some(ruling.repair().unwrap_or_else(|| ruling.reason())));
+            return Ok(Some(ruling.repair().unwrap_or_else(|| {
+                ruling.advice().iter().fold(ruling.reason(), |reason, advice| reason + " " + advice)
+            })));
         } else if call.is_excerpt {
             return Ok(None);
         }

@@ -25,6 +25,7 @@ pub(crate) use digest::Digest;
 pub use ledger::{Ledger, Note};
 pub(crate) use links::{exists, expand, resolve, resolve_from};
 pub use repository::Repository;
+pub(crate) use repository::{read_small, with_included};
 pub use survey::{Checkout, Reached, Selection, Survey};
 pub use system::System;
 pub(crate) use walk::{Member, Next, walk};
@@ -80,9 +81,9 @@ pub trait Disk: fmt::Debug + Send + Sync {
         Box::new(survey::Uninformed)
     }
 
-    /// Whether commands will find the variable `name` set.
-    fn has_variable(&self, name: &str) -> bool {
-        std::env::var_os(name).is_some_and(|value| !value.is_empty())
+    /// The value that commands will find the variable `name` set to, unless that is empty.
+    fn variable(&self, name: &str) -> Option<OsString> {
+        std::env::var_os(name).filter(|value| !value.is_empty())
     }
 
     /// Whether `path` leads to a folder.

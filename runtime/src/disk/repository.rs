@@ -11,6 +11,8 @@ use crate::path;
 /// Of a `config`, and of the files that hold one path.
 const MAX_FILE_BYTES: u64 = 4 << 20;
 
+const MAX_SETTING_FILES: usize = 64;
+
 /// One worktree of a git repository.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Repository {
@@ -21,7 +23,7 @@ pub struct Repository {
 }
 
 /// `None` if there is no such file.
-fn read(disk: &dyn Disk, file: &Path) -> io::Result<Option<String>> {
+pub(crate) fn read_small(disk: &dyn Disk, file: &Path) -> io::Result<Option<String>> {
     let mut bytes = Vec::new();
     match disk.open(file) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
@@ -35,7 +37,7 @@ fn read(disk: &dyn Disk, file: &Path) -> io::Result<Option<String>> {
 
 /// Where the path in `file` leads, after `prefix`. It may be relative to the file's folder.
 fn pointer(disk: &dyn Disk, file: &Path, prefix: &str) -> Option<PathBuf> {
-    let text = read(disk, file).ok()??;
+    let text = read_small(disk, file).ok()??;
     let target = file.parent()?.join(text.strip_prefix(prefix)?.trim_end_matches(['\r', '\n']));
     Some(path::to_native(&resolve(disk, target.as_os_str().as_encoded_bytes())?))
 }
@@ -86,14 +88,51 @@ impl Repository {
         tops
     }
 
+    /// The branch that is checked out, if one is.
+    pub(crate) fn branch(&self, disk: &dyn Disk) -> Option<String> {
+        let head = read_small(disk, &self.own.join("HEAD")).ok()??;
+        // With references in a table, this file holds only a stand-in.
+        Some(head.strip_prefix("ref: refs/heads/")?.trim_end().to_owned())
+            .filter(|it| it != ".invalid")
+    }
+
+    /// The files with its own settings.
+    pub(crate) fn setting_files(&self, disk: &dyn Disk) -> [PathBuf; 2] {
+        [self.common(disk).join("config"), self.own.join("config.worktree")]
+    }
+
     /// Its own settings, each as `section.key=value` or `section.name.key=value`.
     pub fn settings(&self, disk: &dyn Disk) -> io::Result<Vec<String>> {
         let mut settings = Vec::new();
-        for file in [self.common(disk).join("config"), self.own.join("config.worktree")] {
-            settings.extend(settings_in(&read(disk, &file)?.unwrap_or_default()));
+        for file in self.setting_files(disk) {
+            settings.extend(settings_in(&read_small(disk, &file)?.unwrap_or_default()));
         }
         Ok(settings)
     }
+}
+
+/// The settings in `files`, and in all that those may include. `None` if any cannot be read.
+pub(crate) fn with_included(
+    disk: &dyn Disk,
+    mut files: Vec<PathBuf>,
+    home: &Path,
+) -> Option<Vec<String>> {
+    let mut settings = Vec::new();
+    for _ in 0..MAX_SETTING_FILES {
+        let Some(file) = files.pop() else { return Some(settings) };
+        let found = settings_in(&read_small(disk, &file).ok()?.unwrap_or_default());
+        for (key, value) in found.iter().filter_map(|setting| setting.split_once('=')) {
+            if key.starts_with("include") && key.ends_with(".path") {
+                let path = value.split(['#', ';']).next()?.trim().trim_matches('"');
+                files.push(
+                    path.strip_prefix("~/")
+                        .map_or(file.parent()?.join(path), |rest| home.join(rest)),
+                );
+            }
+        }
+        settings.extend(found);
+    }
+    None
 }
 
 /// A line that continues a value is read both as that and by itself, so no setting can hide in one.

@@ -234,6 +234,9 @@ impl<J: Judge> Follower<'_, J> {
     /// Gives how many of the command's words an allow vouches for.
     #[inline]
     fn hand_over(&mut self, call: Invocation, exemption: Option<Exemption>) -> usize {
+        if self.scope.input != Input::Host && self.judge.reads_input() {
+            self.sheet.feed = self.feed();
+        }
         let judged = self.judge.command(self.sheet, call, exemption, &self.site(call.source));
         if judged.reads_input && self.scope.input == Input::Script {
             self.unreadable(Flaw::ReadsOwnScript, call.source);

@@ -103,6 +103,7 @@ impl<J: Judge> Follower<'_, J> {
                     is_tested: self.scope.is_tested,
                     is_output_taken: self.scope.is_output_taken,
                     may_be_skipped: self.scope.may_be_skipped,
+                    in_loop: self.scope.in_loop,
                     launcher: Some(name),
                     ..function.scope
                 };

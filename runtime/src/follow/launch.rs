@@ -23,6 +23,7 @@ impl<J: Judge> Follower<'_, J> {
         let stays_in_shell = matches!(builtin, Some(Builtin::Prefix | Builtin::Source))
             && call.by != Caller::Program;
         let mut ends = entry;
+        self.lasting.has_sourced |= matches!(builtin, Some(Builtin::Source));
         for position in first..self.sheet.launches.len() {
             let Pending { launch, folders } = self.sheet.launches[position];
             self.scope = Scope {

@@ -36,7 +36,9 @@ impl<J: Judge> Follower<'_, J> {
             let (entry, lasting) = (self.flow, (self.lasting, self.memory.functions.len()));
             let first = self.judge.mark();
             let mut end = entry;
+            let in_loop = std::mem::replace(&mut self.scope.in_loop, true);
             let jumps = self.catching_jumps(|follower| end = pass(follower));
+            self.scope.in_loop = in_loop;
             self.merge(jumps);
             earlier = self.judge.fold_pass(earlier, first);
             self.flow = self.memory.flows.widen(self.sheet, entry, self.flow);

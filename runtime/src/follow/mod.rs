@@ -80,6 +80,7 @@ impl<'a, J: Judge> Follower<'a, J> {
             is_tested: !setting.can_exit_on_error,
             is_output_taken: false,
             may_be_skipped: false,
+            in_loop: false,
             arguments: None,
             launcher: None,
             origin: source,
@@ -165,9 +166,13 @@ impl<'a, J: Judge> Follower<'a, J> {
             input: match self.scope.input {
                 Input::Host => Stdin::Host,
                 Input::Script => Stdin::Script,
-                Input::Unknown | Input::Piped(_) | Input::Text(_) => Stdin::Redirected,
+                Input::Unknown | Input::File(_) | Input::Piped(_) | Input::Text(_) => {
+                    Stdin::Redirected
+                }
             },
             outputs_moved: self.lasting.outputs_moved,
+            may_repeat: self.scope.in_loop,
+            has_unseen_variables: self.lasting.variables_unknown || self.lasting.has_sourced,
             is_output_shown: !self.scope.is_output_taken && !self.scope.may_be_skipped,
         }
     }

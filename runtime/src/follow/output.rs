@@ -6,7 +6,7 @@ use super::{
     state::Stage,
 };
 use crate::{
-    step::{Folders, Judge, Mark, Printed, Site, Stdin},
+    step::{Feed, Folders, Judge, Mark, Printed, Site, Stdin},
     word::Value,
 };
 
@@ -28,8 +28,45 @@ impl<J: Judge> Follower<'_, J> {
             return Input::Unknown;
         };
         let folders = if self.lasting.folder_unknown { Folders::UNKNOWN } else { folders };
-        self.memory.stages.push(Stage { command, words, folders, input });
+        let feed = std::mem::take(&mut self.sheet.feed);
+        self.memory.stages.push(Stage { command, words, folders, input, feed });
         Input::Piped(self.memory.stages.len() as u32 - 1)
+    }
+
+    /// All that the current input holds.
+    #[cold]
+    pub(super) fn feed(&mut self) -> Feed {
+        let stage = match self.scope.input {
+            Input::Text(text) => return Feed::Text(text),
+            Input::File(file) => return Feed::File(file),
+            Input::Piped(position) => self.memory.stages[position as usize],
+            Input::Host | Input::Script | Input::Unknown => return Feed::Unknown,
+        };
+        let words = stage.words.of(&self.sheet.words).to_vec();
+        let is_plain =
+            self.has_other_input(stage.command).is_some() && self.memory.functions.is_empty();
+        let Some((program, arguments)) = words.split_first().filter(|_| is_plain) else {
+            return Feed::Unknown;
+        };
+        let has_option =
+            arguments.first().is_some_and(|it| self.sheet.word(*it).may_start_with(b'-'));
+        match (self.sheet.word(*program).known(), arguments) {
+            (Some(b"cat"), []) => stage.feed,
+            (Some(b"cat"), &[file]) if !has_option && stage.folders == self.folders() => {
+                Feed::File(file)
+            }
+            (Some(name @ (b"echo" | b"printf")), _) => {
+                let is_formatted = name == b"printf" || has_option;
+                let (text, gap) = (self.sheet.concatenate(arguments, b" "), self.sheet.anything());
+                let is_exact = !is_formatted && !self.sheet.bytes(text.text).contains(&b'\\');
+                Feed::Text(if is_exact {
+                    text
+                } else {
+                    self.sheet.concatenate(&[gap, text, gap], b"")
+                })
+            }
+            _ => Feed::Unknown,
+        }
     }
 
     /// A word, or each line, of `input`.

@@ -100,8 +100,13 @@ impl<J: Judge> Follower<'_, J> {
                 }
             }
         }
+        let input = match self.memory.stack[base..] {
+            _ if may_be_script && self.scope.is_fed => Input::Script,
+            [file] if kind == Redirect::Read => Input::File(file),
+            _ => Input::Unknown,
+        };
         self.memory.stack.truncate(base);
-        if may_be_script && self.scope.is_fed { Input::Script } else { Input::Unknown }
+        input
     }
 
     /// For a program, redirections are expanded in its own process, so what they assign may not last.

@@ -1,7 +1,7 @@
 //! What the follower carries through a script, besides variables and folders.
 
 use crate::{
-    step::{Dialect, Folders},
+    step::{Dialect, Feed, Folders},
     word::{Span, Value},
 };
 
@@ -10,8 +10,9 @@ use crate::{
 pub(super) enum Input {
     /// Whatever the host gives the script.
     Host,
-    /// A pipe or a file.
+    /// A pipe or a file of which nothing is known.
     Unknown,
+    File(Value),
     /// A pipe from the stage at this position among the follower's.
     Piped(u32),
     /// The rest of the script that the shell is reading.
@@ -28,6 +29,8 @@ pub(super) struct Stage {
     pub words: Span<Value>,
     pub folders: Folders,
     pub input: Input,
+    /// Its input after its own redirections, if the judge reads that.
+    pub feed: Feed,
 }
 
 /// What the host does for every script.
@@ -56,6 +59,7 @@ pub(super) struct Scope {
     pub is_output_taken: bool,
     /// The script can succeed without running it.
     pub may_be_skipped: bool,
+    pub in_loop: bool,
     /// `$1` and on, if they are known.
     pub arguments: Option<Span<Value>>,
     pub launcher: Option<Value>,
@@ -68,6 +72,8 @@ pub(super) struct Scope {
 pub(super) struct Lasting {
     /// Variables may change unseen, as in a trap, or refuse to.
     pub variables_unknown: bool,
+    /// A file has been run in this shell.
+    pub has_sourced: bool,
     pub folder_unknown: bool,
     pub home_changed: bool,
     pub temporary_changed: bool,

@@ -141,7 +141,7 @@ impl<'a, J: Judge> Follower<'a, J> {
     ) -> bool {
         self.change_variable(name, value, source);
         self.bind(Namespace::Variable, name, value);
-        self.sheet.assignments.extend(value.map(|value| (name, value)));
+        self.sheet.assignments.push((name, value.unwrap_or(self.sheet.anything())));
         self.judge.set_variable(self.sheet, name, value, reach, &self.site(source))
     }
 

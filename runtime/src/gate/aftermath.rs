@@ -42,7 +42,9 @@ impl Ruling<'_> {
     pub fn aftermath(&self, context: &Context) -> Aftermath {
         let mut files = BTreeMap::new();
         // A copy of a secret is no less of one.
-        if !context.follows_symlinks || self.is_secret() {
+        // What a named tool does with a file is only a guess.
+        let is_call = matches!(self.parts[..], [Part::Call(_), ..]);
+        if !context.follows_symlinks || self.is_secret() || is_call {
             return Aftermath::default();
         }
         let mut expect = |file: &[u8], state: FileState| {

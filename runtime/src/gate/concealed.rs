@@ -120,6 +120,12 @@ impl Gate {
             | Action::RequestPermissions { permissions: text }
             | Action::McpElicitation { message: text, .. } => vec![text],
             Action::FilePatch { old, new, .. } => vec![old, new],
+            Action::Call { arguments, .. } => {
+                // As one text, a value is masked for its name too.
+                let Masked { masked, held_secret } = detector.mask_text(&arguments.to_string())?;
+                *arguments = serde_json::from_str(&masked).unwrap_or(masked.into());
+                return Some(Masked { masked: action, held_secret });
+            }
             _ => Vec::new(),
         };
         let mut held_secret = None;

@@ -6,6 +6,7 @@
 //! It knows nothing of hosts, and does not decide who is asked.
 
 mod aftermath;
+mod call;
 mod concealed;
 pub(crate) mod patch;
 mod request;
@@ -21,6 +22,7 @@ pub use ruling::Ruling;
 
 use crate::{
     Access, Context, Decision, Stack, Verdict,
+    calls::Call,
     decide::{self, Extent},
     network,
 };
@@ -132,6 +134,9 @@ impl Gate {
                     human_only: rule.is_some_and(|rule| rule.human_only()),
                     reason: network::explain(host, rule),
                 }]
+            }
+            Action::Call { server, name, arguments } => {
+                self.call(&Call { server: server.as_deref(), name, arguments }, &context)?
             }
             Action::Skill { .. }
             | Action::RequestPermissions { .. }

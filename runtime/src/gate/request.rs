@@ -66,6 +66,14 @@ pub enum Action {
     ApplyPatch { patch: String },
     /// Connects to a host.
     Network { host: String, protocol: Protocol },
+    /// Calls an MCP server's tool, or any other that has a name.
+    Call {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        server: Option<String>,
+        name: String,
+        #[serde(default)]
+        arguments: serde_json::Value,
+    },
     /// Runs a skill's script.
     Skill { name: String },
     /// Asks for wider permissions.
@@ -128,6 +136,7 @@ impl Action {
             Self::FilePatch { .. } => "file_patch",
             Self::ApplyPatch { .. } => "apply_patch",
             Self::Network { .. } => "network",
+            Self::Call { .. } => "call",
             Self::Skill { .. } => "skill",
             Self::RequestPermissions { .. } => "request_permissions",
             Self::McpElicitation { .. } => "mcp_elicitation",
@@ -142,7 +151,9 @@ impl Action {
                 Command::Argv(argv) => argv.join(" ").into(),
             },
             Self::ApplyPatch { .. } => self.paths_written().unwrap_or_default().join(" ").into(),
-            Self::ReadFile { path: text }
+            Self::Call { server: Some(server), name, .. } => format!("{server}/{name}").into(),
+            Self::Call { name: text, .. }
+            | Self::ReadFile { path: text }
             | Self::ListDir { path: text, .. }
             | Self::Grep(Search { path: text, .. })
             | Self::WriteFile { path: text, .. }

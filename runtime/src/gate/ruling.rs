@@ -6,6 +6,7 @@ use crate::{Context, Decision, Effect, Finding, Segment, SegmentKind, Verdict};
 #[derive(Debug)]
 pub(crate) enum Part<'p> {
     Command(Verdict<'p>),
+    Call(Verdict<'p>),
     List(Verdict<'p>),
     Read(Verdict<'p>),
     Search(Verdict<'p>),
@@ -28,6 +29,7 @@ impl<'p> Part<'p> {
     pub fn verdict(&self) -> Option<&Verdict<'p>> {
         match self {
             Self::Command(verdict)
+            | Self::Call(verdict)
             | Self::List(verdict)
             | Self::Read(verdict)
             | Self::Search(verdict)
@@ -70,6 +72,21 @@ impl<'p> Ruling<'p> {
         }
     }
 
+    /// What the rules that ask tell an agent to do instead. A ban's [reason](Self::reason) has that already.
+    pub fn advice(&self) -> Option<&'p str> {
+        let is_prompt = self.decision() == Decision::Prompt;
+        self.findings().filter(|_| is_prompt).find_map(|finding| finding.advice())
+    }
+
+    /// Whether `execgate allow` could end this prompt.
+    pub fn is_liftable(&self) -> bool {
+        self.decision() == Decision::Prompt
+            && self
+                .parts
+                .iter()
+                .all(|part| part.verdict().is_some_and(|it| it.exceptions().is_ok()))
+    }
+
     /// Advice for the agent, if it can spare everyone a prompt by changing its request.
     pub fn repair(&self) -> Option<String> {
         let asking = self.parts.iter().filter(|part| part.decision().restricts());
@@ -105,7 +122,9 @@ impl<'p> Ruling<'p> {
                 verdict.decision().restricts()
             }
             Part::Edit { is_secret, .. } => *is_secret,
-            Part::Other { .. } => false,
+            Part::Call(_) => false,
+            // An argument of the call may name a protected file.
+            Part::Other { human_only, .. } => *human_only && matches!(self.parts[0], Part::Call(_)),
         })
     }
 

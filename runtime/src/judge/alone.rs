@@ -85,7 +85,7 @@ impl Hearing<'_> {
         } else if access == Access::Replace {
             self.note_truncation(target, self.site.folders);
         }
-        self.add(segment);
+        self.add_step(segment);
     }
 
     pub fn tool_file(

@@ -67,6 +67,7 @@ impl Hearing<'_> {
         };
         let harmful = (call.vouched..call.assignments).find(is_harmful);
         let subject = Subject { call, name, has_path, harmful };
+        self.sheet.own_assignments = call.words.take(call.assignments);
         let mut segment = self.segment(SegmentKind::Command, call.words);
         let arguments = call.argv().skip(1).of(&self.sheet.words);
         if self.context.is_guarded
@@ -105,8 +106,28 @@ impl Hearing<'_> {
         } else {
             self.record.hits.extend(opinion.miss);
         }
+        if self.context.notes_targets {
+            self.note_targets(&subject, opinion.folders.unwrap_or(self.site.folders));
+        }
         self.add(segment);
         opinion
+    }
+
+    /// For the command that is about to become the next segment, by the first layer that knows.
+    #[cold]
+    fn note_targets(&mut self, subject: &Subject, folders: Folders) {
+        let targets = (0..self.layers.len()).find_map(|layer| {
+            let mut matcher = self.matcher(layer, subject.call.argv(), folders);
+            let tables = matcher.tables;
+            matcher.begin(
+                tables
+                    .get(tables.find(tables.root.programs, &subject.name.key(matcher.text)))
+                    .syntax,
+            );
+            let text = |target: &&[u8]| String::from_utf8_lossy(target).into_owned();
+            Some(Vec::from_iter(matcher.targets().proved()?.iter().map(text)))
+        });
+        self.record.targets.extend(targets.map(|targets| (self.record.segments.len(), targets)));
     }
 
     fn name_of(&self, program: Value) -> Value {

@@ -15,7 +15,7 @@ use crate::{
     context::Anchors,
     path::{self, AbsolutePath},
     step::{Folder, Folders, Sheet},
-    tables::{Id, PathRoots, RuleRecord, Tables},
+    tables::{Id, PathRoots, Root, RuleRecord, Tables},
     word::{ANY, Shape, Value, Word},
 };
 
@@ -82,12 +82,11 @@ pub(super) struct FileCheck<'c> {
     pub first_hit: usize,
 }
 
-impl FileCheck<'_> {
-    /// The layer's rules for a kind of access.
+impl Access {
+    /// A policy's rules for this kind of access.
     #[inline]
-    pub fn roots(&self, access: Access) -> impl Iterator<Item = Id<PathRoots>> + use<> {
-        let root = &self.tables.root;
-        let roots = match access {
+    pub(super) fn roots(self, root: &Root) -> impl Iterator<Item = Id<PathRoots>> + use<> {
+        let roots = match self {
             Access::List => [root.lists, Id::NONE],
             Access::Read => [root.reads, Id::NONE],
             Access::Write => [root.writes, Id::NONE],
@@ -95,6 +94,13 @@ impl FileCheck<'_> {
             Access::Delete => [root.writes, root.deletes],
         };
         roots.into_iter().filter(|roots| roots.is_some())
+    }
+}
+
+impl FileCheck<'_> {
+    #[inline]
+    pub fn roots(&self, access: Access) -> impl Iterator<Item = Id<PathRoots>> + use<> {
+        access.roots(&self.tables.root)
     }
 
     /// Tells whether an allow holds for `file` in every one of `folders`. `path` is only a buffer.
@@ -190,7 +196,7 @@ impl FileCheck<'_> {
                 self.record.hits.push(Hit {
                     layer,
                     rule,
-                    kind: HitKind::Possible,
+                    kind: HitKind::Strictest,
                     cause: Some(file.value),
                 })
             };
@@ -235,12 +241,21 @@ impl FileCheck<'_> {
             (self.tables, Word { bytes: path, shape: file.value.shape }.part(path));
         let target = Target { path, recursive: file.recursive, is_alias: false, is_listed };
         let (mut is_allowed, mut cause) = (false, None);
+        let layers = self.inquiry.layers;
+        let may_lift =
+            layers.iter().any(|layer| layer.tables.root.lifts_paths) && !subject.is_unknown();
+        let lifting =
+            if may_lift { self.lifting_allows(file, anchors, target) } else { Vec::new() };
         for roots in self.roots(file.access) {
             let visit = |id: Id<RuleRecord>, presence: Presence| {
                 let rule = tables.get(id);
                 let restricts = rule.decision.restricts();
                 let shown = self.record.hits[self.first_hit..].iter().filter(|hit| hit.rule == id);
-                if subject.is_found() && restricts && shown.count() >= MAX_SHOWN {
+                if subject.is_found() && restricts && shown.count() >= MAX_SHOWN
+                    || lifting
+                        .iter()
+                        .any(|allow| allow.lifts_rule(&layers[self.layer as usize].rule(id)))
+                {
                     return;
                 }
                 let bearing = subject.bearing(&rule, file, self.inquiry);

@@ -2,7 +2,9 @@
 
 use super::{
     inquiry::{Findings, Inquiry},
-    matcher::{Buffers, HitKind, Matcher, Presence, Surroundings, Uses, paths::PathMatcher},
+    matcher::{
+        Buffers, HitKind, Matcher, Presence, Script, Surroundings, Uses, paths::PathMatcher,
+    },
     record::{Record, SegmentRecord},
 };
 use crate::{
@@ -50,6 +52,11 @@ impl<'h> Hearing<'h> {
             surroundings: Surroundings {
                 folders: self.sheet.folders.get(folders),
                 context: Some(self.context),
+                script: Some(Script {
+                    sheet: self.sheet,
+                    site: self.site,
+                    earlier: &self.record.segments,
+                }),
             },
             buffers: &mut self.memory.matching,
             hits: &mut self.record.hits,
@@ -86,7 +93,6 @@ impl<'h> Hearing<'h> {
     /// Adds a segment, made as strict as its restrictions.
     #[inline(always)]
     pub fn add(&mut self, mut segment: SegmentRecord) {
-        segment.hits.end = self.record.hits.len() as u32;
         segment.written.end = self.record.written.len() as u32;
         if segment.decision == Decision::Unmatched
             && segment.exemption.is_none()
@@ -97,6 +103,10 @@ impl<'h> Hearing<'h> {
         if segment.exemption.is_some() {
             (segment.decision, segment.effect) = (Decision::Allow, Effect::Read);
         }
+        if self.may_excuse(&segment) {
+            self.drop_excused(&segment);
+        }
+        segment.hits.end = self.record.hits.len() as u32;
         if !segment.written.is_empty() {
             segment.effect = segment.effect.max(Effect::Write);
         }
@@ -108,7 +118,10 @@ impl<'h> Hearing<'h> {
         for hit in segment.hits.of(&self.record.hits) {
             let rule = self.layers[hit.layer as usize].tables.get(hit.rule);
             if rule.decision.restricts() {
-                let is_guess = matches!(hit.kind, HitKind::Possible | HitKind::Mendable(_));
+                let is_guess = matches!(
+                    hit.kind,
+                    HitKind::Possible | HitKind::Strictest | HitKind::Mendable(_)
+                );
                 segment.decision =
                     segment.decision.max(if is_guess { Decision::Prompt } else { rule.decision });
                 segment.human_only |=

@@ -2,8 +2,9 @@
 //!
 //! The judge knows rules and programs' arguments, and no shell's syntax. Each step becomes one segment
 //! of the [`Record`]. A segment starts as unmatched. It is allowed only where an allow is proved or the
-//! step needs none, and then every restriction that is recognised makes it stricter. Nothing makes a
-//! segment looser again, so the order of rules and of layers never matters.
+//! step needs none, and then every restriction that is recognised makes it stricter, but for those that
+//! [`lifts`] takes out first. That is settled once all are known, so the order of rules and of layers never
+//! matters.
 //!
 //! [`command`] holds a command against each layer, through [`matcher`]. [`operands`] finds the files
 //! that it names, and [`files`] holds each against the path rules. [`reality`] follows it through links and
@@ -12,12 +13,15 @@
 //! allow.
 
 mod alone;
+#[cfg(feature = "session")]
+mod calls;
 mod command;
 mod earlier;
 mod files;
 mod folders;
 mod hearing;
 mod inquiry;
+mod lifts;
 mod listing;
 pub(crate) mod matcher;
 mod operands;
@@ -81,6 +85,18 @@ impl<'a> StackJudge<'a> {
         }
     }
 
+    /// A call of a named tool, which is shown as `title`.
+    #[cfg(feature = "session")]
+    pub fn call(
+        &mut self,
+        sheet: &mut Sheet,
+        call: &crate::calls::Call<'_>,
+        title: Value,
+        site: &Site,
+    ) {
+        self.hear(sheet, site).call(call, title);
+    }
+
     /// What a file tool does to the absolute `path`.
     pub fn tool_file(
         &mut self,
@@ -109,7 +125,7 @@ impl Judge for StackJudge<'_> {
 
     fn bare_launcher(&mut self, sheet: &mut Sheet, words: Span<Value>, site: &Site) {
         let mut hearing = self.hear(sheet, site);
-        hearing.add(hearing.segment(SegmentKind::Command, words));
+        hearing.add_step(hearing.segment(SegmentKind::Command, words));
     }
 
     fn open_file(
@@ -182,6 +198,10 @@ impl Judge for StackJudge<'_> {
         if self.record.truncations.last().is_some_and(|it| it.segment >= stage.0) {
             self.hear(sheet, &Site::alone(Span::EMPTY)).find_rereading(pipeline, stage);
         }
+    }
+
+    fn reads_input(&self) -> bool {
+        self.layers.iter().any(|layer| layer.tables.root.reads_input)
     }
 
     fn knows_program(&self, name: &[u8]) -> bool {

@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// The commands of execgate that change what it lets through.
-const USERS_COMMANDS: [&[u8]; 4] = [b"approve", b"trust", b"install", b"uninstall"];
+const USERS_COMMANDS: [&[u8]; 5] = [b"allow", b"approve", b"trust", b"install", b"uninstall"];
 
 /// The agent is told the code for `execgate approve`, so no policy may let it run that.
 #[inline]

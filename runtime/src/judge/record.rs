@@ -32,6 +32,8 @@ pub(crate) struct Record {
     pub shown: Vec<AbsolutePath>,
     pub touches: Vec<Touch>,
     pub routes: Vec<Route>,
+    /// If the context notes them: what the command of a segment is known to act on.
+    pub targets: Vec<(usize, Vec<String>)>,
     /// A program that runs what its folder's configuration names is run at the top of the workspace,
     /// or may be run anywhere else.
     pub configured_here: bool,
@@ -50,6 +52,7 @@ impl Record {
         self.shown.clear();
         self.touches.clear();
         self.routes.clear();
+        self.targets.clear();
         (self.configured_here, self.configured_elsewhere) = (false, false);
     }
 }

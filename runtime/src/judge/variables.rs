@@ -34,7 +34,7 @@ impl Hearing<'_> {
         let is_harmless = self.is_harmless(self.sheet.bytes(name), value, reach);
         if !is_harmless {
             let segment = self.segment_for(SegmentKind::Variable, Value::literal(name));
-            self.add(segment);
+            self.add_step(segment);
         }
         is_harmless
     }

@@ -29,7 +29,8 @@ impl Session {
             let keys = kept.unwrap_or_else(|| self.approval_keys(request, &examined.facts));
             keys.into_iter().for_each(|key| self.state.remember(key));
         }
-        let grant = (scope == Scope::Always).then(|| examined.facts.grant.clone());
+        let grant =
+            matches!(scope, Scope::Always | Scope::Project).then(|| examined.facts.grant.clone());
         let is_masked = pending.original.is_some() || examined.facts.is_masked;
         let grant = grant.map(|grant| grant.filter(|_| !is_masked));
         let reason = match grant {
@@ -37,7 +38,7 @@ impl Session {
                 "the user approved it for this session. No rule is saved for it, since it may hold a secret."
             }
             Some(None) => {
-                "the user approved it for this session. No rule can allow it for always: only plain commands and hosts that no rule restricts can have one."
+                "the user approved it for this session. No rule can allow it for always: only plain commands, tools and hosts can have one, and only if their prompts can be lifted."
             }
             _ => "the user approved it.",
         };
@@ -84,7 +85,7 @@ impl Session {
                 stand_in.action = Action::ApplyPatch { patch: String::new() };
             }
             let request = std::mem::replace(&mut pending.request, stand_in);
-            let facts = self.facts(&request, Look::Again);
+            let facts = self.facts(&request);
             pending.original = Some(Original {
                 exact: request.exact(&self.gate.context_of(&request)),
                 keys: facts.map(|facts| self.approval_keys(&request, &facts)).unwrap_or_default(),

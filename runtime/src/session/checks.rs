@@ -37,7 +37,7 @@ impl Session {
         request: &Request,
         look: Look,
     ) -> (Concealed, Result<Examined, Refusal>) {
-        let (concealed, facts) = self.facts_and_concealed(request, look);
+        let (concealed, facts) = self.facts_and_concealed(request);
         (concealed, self.apply_layers(request, facts, look))
     }
 
@@ -196,7 +196,10 @@ impl Session {
             (Mode::Granular, Some((name, _))) if has_mode => format!("`{name}` is off"),
             _ => return Ok(Some((kind, reason))),
         };
-        Err(unaskable(&reason, &cause))
+        Err(unaskable(
+            &facts.advice.iter().fold(reason, |reason, advice| reason + " " + advice),
+            &cause,
+        ))
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::{Action, ApprovalKind, Command, Grant, Request, Session};
 use crate::disk::Digest;
 use crate::{
-    Access, Context, Decision, Effect, SegmentKind, Tool, Verdict,
+    Access, Context, Decision, Effect, Exception, SegmentKind, Tool, Verdict,
     gate::{Aftermath, Concealed, MAX_FILES, Part, Ruling},
     judge::Touch,
     network, path,
@@ -65,7 +65,9 @@ pub(super) struct Facts {
     pub route: Option<Action>,
     /// Some of it may not be stored.
     pub is_masked: bool,
-    /// On a second look: what a rule would have to allow, if one can.
+    /// What the rules that ask tell the agent to do instead.
+    pub advice: Option<String>,
+    /// What a rule would have to allow, if one can.
     pub grant: Option<Grant>,
     /// What the agent can do to spare everyone the policy's prompt.
     pub repair: Option<String>,
@@ -88,6 +90,7 @@ impl Facts {
             shows: None,
             route: None,
             is_masked: false,
+            advice: None,
             grant: None,
             repair: None,
             aftermath: Aftermath::default(),
@@ -108,18 +111,17 @@ fn real_path(verdict: &Verdict<'_>) -> Option<PathBuf> {
 
 impl Session {
     /// The error says what is wrong with the request.
-    pub(super) fn facts(&self, request: &Request, look: Look) -> Result<Facts, String> {
-        self.facts_and_concealed(request, look).1
+    pub(super) fn facts(&self, request: &Request) -> Result<Facts, String> {
+        self.facts_and_concealed(request).1
     }
 
     pub(super) fn facts_and_concealed(
         &self,
         request: &Request,
-        look: Look,
     ) -> (Concealed, Result<Facts, String>) {
         let ruling = self.gate.rule(request).map_err(|error| error.to_string());
         let concealed = self.gate.conceal(std::slice::from_ref(request), ruling.as_ref().ok());
-        let facts = ruling.and_then(|ruling| self.facts_of(request, &ruling, &concealed, look));
+        let facts = ruling.and_then(|ruling| self.facts_of(request, &ruling, &concealed));
         (concealed, facts)
     }
 
@@ -128,7 +130,6 @@ impl Session {
         request: &Request,
         ruling: &Ruling<'_>,
         concealed: &Concealed,
-        look: Look,
     ) -> Result<Facts, String> {
         let context = self.gate.context_of(request);
         let ruled =
@@ -147,6 +148,7 @@ impl Session {
             (Action::RunTest { command }, [Part::Command(verdict)]) => {
                 self.command_facts(command, verdict, ApprovalKind::Test, &context)?
             }
+            (Action::Call { .. }, _) => ruled(ApprovalKind::Call, true),
             (_, [Part::Read(verdict)]) => {
                 Facts { shows: real_path(verdict), ..of_files(ApprovalKind::Read, false) }
             }
@@ -170,8 +172,9 @@ impl Session {
         facts.is_masked = concealed.is_masked();
         facts.aftermath = ruling.aftermath(&context);
         facts.repair = ruling.repair().filter(|_| self.config.layers.policy);
-        if look == Look::Again {
-            facts.grant = grant(&request.action, ruling);
+        if facts.decision != Decision::Allow {
+            facts.advice = ruling.advice().map(|advice| crate::printable(advice).into_owned());
+            facts.grant = self.grant(&request.action, ruling, &context);
         }
         if !self.config.layers.policy {
             let is_file = matches!(facts.kind, ApprovalKind::Edit | ApprovalKind::Read);
@@ -268,31 +271,39 @@ impl Session {
         Ok(facts)
     }
 
+    fn grant(&self, action: &Action, ruling: &Ruling<'_>, context: &Context) -> Option<Grant> {
+        let mut exceptions = match (action, &ruling.parts[..]) {
+            (Action::Network { host, protocol }, _) if ruling.decision() == Decision::Unmatched => {
+                return Some(Grant::Network {
+                    host: network::normalize_host(host).ok()?,
+                    protocol: *protocol,
+                });
+            }
+            // A prompt is lifted only for what the command acts on now.
+            (Action::Shell { command } | Action::RunTest { command }, _)
+                if ruling.is_liftable() =>
+            {
+                command.decide(&self.gate.stack, &context.noting_targets()).exceptions().ok()?
+            }
+            (_, [Part::Command(verdict) | Part::Call(verdict)]) => verdict.exceptions().ok()?,
+            _ => return None,
+        };
+        // A file that no rule decides is left to the writable roots.
+        exceptions.retain(|it| !matches!(it, Exception::File { lifts, .. } if lifts.is_empty()));
+        let plain = exceptions.iter().map(|exception| match exception {
+            Exception::Command { words, lifts, .. } if lifts.is_empty() => Some(words.clone()),
+            _ => None,
+        });
+        let plain = plain.collect::<Option<_>>().map(Grant::Commands);
+        (!exceptions.is_empty()).then(|| plain.unwrap_or(Grant::Exceptions(exceptions)))
+    }
+
     /// A real path as the model would give it.
     pub(super) fn relative(&self, file: &Path) -> String {
         let inside =
             file.strip_prefix(path::to_native(&self.gate.context.real_anchors().workspace)).ok();
         // `~` at the start would mean home.
         key(inside.filter(|rest| !rest.starts_with("~") && rest != &Path::new("")).unwrap_or(file))
-    }
-}
-
-fn grant(action: &Action, ruling: &Ruling<'_>) -> Option<Grant> {
-    match (action, &ruling.parts[..]) {
-        (_, [Part::Command(verdict)]) => {
-            let open = verdict.segments().filter(|segment| segment.decision() != Decision::Allow);
-            let commands =
-                open.filter(|segment| segment.kind() != SegmentKind::Write).map(|segment| {
-                    let is_plain = segment.kind() == SegmentKind::Command && segment.is_literal();
-                    (is_plain && !segment.decision().restricts()).then(|| segment.words().collect())
-                });
-            let commands: Vec<Vec<String>> = commands.collect::<Option<_>>()?;
-            (!commands.is_empty()).then_some(Grant::Commands(commands))
-        }
-        (Action::Network { host, protocol }, _) if ruling.decision() == Decision::Unmatched => {
-            Some(Grant::Network { host: network::normalize_host(host).ok()?, protocol: *protocol })
-        }
-        _ => None,
     }
 }
 

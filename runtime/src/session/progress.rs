@@ -87,7 +87,13 @@ impl Session {
                 let (is_in_review, original) = (false, None);
                 let pending =
                     Pending { approval, request, files, is_in_review, original, is_plain };
-                return Ok(self.seek_approval(pending, facts));
+                let mut step = self.seek_approval(pending, facts);
+                if let Step::Done(reply) = &mut step
+                    && reply.status == Status::ApprovalRequired
+                {
+                    reply.offer = facts.grant.clone().filter(|_| !facts.is_masked);
+                }
+                return Ok(step);
             }
         };
         Ok(Step::Done(Box::new(self.proceed(id, request, examined, reason))))
@@ -172,7 +178,7 @@ impl Session {
     /// Records a request that has already run with success, for a host that does not keep ids.
     pub fn observe(&mut self, request: &Request) {
         let id = self.next_id();
-        if let Ok(facts) = self.facts(request, Look::First) {
+        if let Ok(facts) = self.facts(request) {
             self.state.start_running(running(self.gate.context.disk(), id, request, &facts, &[]));
             // It has just been started.
             let _ = self.result(id, true, "");

@@ -46,6 +46,9 @@ pub struct Reply {
     /// After an approval for always, what the host is to save a rule for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub grant: Option<Grant>,
+    /// If approval is required, what an approval for always would have a rule saved for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub offer: Option<Grant>,
     /// What Guardian made of it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub review: Option<Report>,
@@ -53,8 +56,20 @@ pub struct Reply {
 
 impl Reply {
     pub(super) fn new(id: RequestId, status: Status, reason: String, stop: Option<Stop>) -> Self {
-        let (approval_kind, retry_as, diff, changes, grant, review) = Default::default();
-        Self { id, status, reason, stop, approval_kind, retry_as, diff, changes, grant, review }
+        let (approval_kind, retry_as, diff, changes, grant, offer, review) = Default::default();
+        Self {
+            id,
+            status,
+            reason,
+            stop,
+            approval_kind,
+            retry_as,
+            diff,
+            changes,
+            grant,
+            offer,
+            review,
+        }
     }
 }
 
@@ -122,6 +137,8 @@ pub enum ApprovalKind {
     Read,
     /// A connection.
     Network,
+    /// A call of a named tool.
+    Call,
     /// Leaving the sandbox.
     SandboxApproval,
     /// A skill's script.
@@ -150,6 +167,8 @@ pub struct Change {
 pub enum Grant {
     /// The words of each command that no rule covered.
     Commands(Vec<Vec<String>>),
+    /// Allows that need more than words: one has `lifts` or a target, or is for a file or a named tool.
+    Exceptions(Vec<crate::Exception>),
     /// A host, normalised.
     #[expect(missing_docs, reason = "the fields' names say all")]
     Network { host: String, protocol: crate::Protocol },
@@ -166,4 +185,6 @@ pub enum Scope {
     Session,
     /// As `Session`, and the reply has a [`Grant`] where a rule can say the same.
     Always,
+    /// As `Always`, for the project's rules instead of the user's.
+    Project,
 }

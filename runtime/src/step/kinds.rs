@@ -14,6 +14,8 @@ pub enum SegmentKind {
     Read,
     /// A variable that is set, or a secret one that is read.
     Variable,
+    /// A call of an MCP server's tool, or of another named one.
+    Call,
     /// Code that cannot be read, and why.
     Unreadable(Flaw),
 }

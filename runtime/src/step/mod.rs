@@ -38,6 +38,10 @@ pub(crate) struct Site {
     pub outputs_moved: bool,
     /// Standard output goes to the host.
     pub is_output_shown: bool,
+    /// It is in a loop, and so may come after the steps that follow it.
+    pub may_repeat: bool,
+    /// Code that was not followed may have set variables.
+    pub has_unseen_variables: bool,
 }
 
 impl Site {
@@ -51,6 +55,8 @@ impl Site {
             input: Stdin::Host,
             outputs_moved: false,
             is_output_shown: true,
+            may_repeat: false,
+            has_unseen_variables: false,
         }
     }
 }
@@ -63,6 +69,15 @@ pub(crate) enum Stdin {
     /// The rest of the script itself.
     Script,
     Redirected,
+}
+
+/// What a redirected standard input holds.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) enum Feed {
+    #[default]
+    Unknown,
+    Text(Value),
+    File(Value),
 }
 
 /// The judge's answer to a command. What it launches is added to [`Sheet::launches`].
@@ -151,6 +166,9 @@ pub(crate) trait Judge {
 
     /// Whether any rule is about a program of this name.
     fn knows_program(&self, name: &[u8]) -> bool;
+
+    /// Whether any rule is about a command's input, so that [`Sheet::feed`] has to say what that is.
+    fn reads_input(&self) -> bool;
 
     fn mark(&self) -> Mark;
 

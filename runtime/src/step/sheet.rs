@@ -4,6 +4,7 @@
 //! as long as the verdict does.
 
 use super::{
+    Feed,
     folders::{FolderSets, Folders},
     launch::Pending,
 };
@@ -61,6 +62,10 @@ pub(crate) struct Sheet {
     pub inputs: Vec<Value>,
     /// Each variable that is given a value, with that value.
     pub assignments: Vec<(Span, Value)>,
+    /// The `NAME=value` words of the command that is being judged.
+    pub own_assignments: Span<Value>,
+    /// Its standard input, if that is redirected and the judge reads it.
+    pub feed: Feed,
     /// The words and inputs that are run as scripts.
     pub scripts: Vec<Span>,
     /// How much more work may be done.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{
-    Counts, Id, List, State, Text, Wire,
+    Counts, Id, List, Source, State, Text, Wire,
     wire::{record, stored_bits, stored_tags},
 };
 use crate::{bits::bits, decision::named};
@@ -28,6 +28,8 @@ record! {
         /// The repository's settings, as `key=value`, that make it run another program.
         harmful_settings: Id<State>,
         harmless_settings: Id<State>,
+        /// How it learns what to act on. Its subcommands do the same.
+        target: Id<Source>,
     }
 }
 

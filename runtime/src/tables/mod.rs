@@ -7,6 +7,7 @@
 #![allow(missing_docs, reason = "a record's comment covers its plain fields")]
 
 mod automaton;
+mod clauses;
 mod dict;
 mod filter;
 mod habits;
@@ -18,6 +19,7 @@ mod upgrade;
 mod wire;
 
 pub use automaton::Automaton;
+pub use clauses::{ArgumentRole, Clauses, Source, SourceKind};
 pub use dict::{Dict, Entry, MAX_DICT_LEN, Slot};
 pub use filter::OptionFilter;
 pub use habits::{Filter, Habits, Manner, Output};
@@ -69,6 +71,8 @@ tables! {
     21 "string" Text,
     22 "text" u8,
     23 "habit" Habits,
+    24 "clause" Clauses,
+    25 "source" Source,
 }
 
 /// How many records each table holds.
@@ -81,7 +85,7 @@ fn all_valid<T: Record>(table: &[u8], counts: &Counts) -> bool {
 #[inline(always)]
 fn empty_record(size: usize) -> &'static [u8] {
     std::hint::cold_path();
-    &[0; 128][..size]
+    &[0; 160][..size]
 }
 
 const ENCODING: bincode::config::Configuration = bincode::config::standard();

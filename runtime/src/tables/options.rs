@@ -50,6 +50,8 @@ bits! {
         SECRET_INPUT = 19,
         /// Files in the folder that it works in can make it run other programs.
         CONFIGURED_BY_FOLDER = 20,
+        /// It can change what later commands act on: the current branch, say.
+        RETARGETS = 21,
     }
 }
 

@@ -1,8 +1,8 @@
 //! The records that describe rules and programs. Changing one changes the artifact format.
 
 use super::{
-    Counts, Dict, Habits, Id, List, OptionFilter, OptionSpec, Role, Runs, Style, SyntaxTraits,
-    Text, Wire,
+    Clauses, Counts, Dict, Habits, Id, List, OptionFilter, OptionSpec, Role, Runs, Style,
+    SyntaxTraits, Text, Wire,
     wire::{record, stored_bits, stored_tags},
 };
 use crate::{Decision, Effect, FileState, Protocol, bits::bits, decision::named};
@@ -51,6 +51,16 @@ record! {
         looks_inside: bool,
         /// Some rule tells a missing file from one that the script has made.
         made_matters: bool,
+        /// The rules for named tools, by the tool's name.
+        calls: Id<State>,
+        /// From a tool's name, through an argument's, to the name of its role.
+        argument_roles: Id<State>,
+        /// The strictest fallback for every program, which holds for a script's other steps too.
+        catch_all: Id<RuleRecord>,
+        /// Some rule is about a command's standard input.
+        reads_input: bool,
+        /// Some allow for a path has `lifts`.
+        lifts_paths: bool,
     }
 }
 
@@ -190,6 +200,11 @@ record! {
         traits: RuleTraits,
         /// A path rule with any of these holds only for a file in one of them.
         states: FileStates,
+        name: Id<Text>,
+        /// What the agent can do instead.
+        advice: Id<Text>,
+        /// The names of the prompts that do not count where this allow is proved.
+        lifts: Id<State>,
     }
 }
 
@@ -224,6 +239,11 @@ bits! {
         /// What it allows changes the content of files, or is declared not to.
         EDITS = 5,
         KEEPS_CONTENT = 6,
+        /// It holds only for what is otherwise unmatched.
+        FALLBACK = 7,
+        /// It is in a standard pack.
+        STANDARD = 8,
+        FOR_COMMANDS = 9,
     }
 }
 
@@ -242,6 +262,7 @@ record! {
         cancels: bool,
         /// Among the restrictions beneath a folder, this one is for no fixed place.
         floats: bool,
+        clauses: Id<Clauses>,
     }
 }
 

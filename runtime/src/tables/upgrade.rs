@@ -5,13 +5,16 @@
 
 use std::ops::Range;
 
-use super::{LAYOUT, OptionSpec, PathRoots, Record, Root, RuleRecord, Syntax, TABLE_COUNT};
+use super::{
+    Conditions, LAYOUT, OptionSpec, PathRoots, Record, Root, RuleRecord, Syntax, TABLE_COUNT, Wire,
+};
 use crate::LoadError;
 
 pub(super) const FORMAT_1_TABLES: usize = 23;
 
 /// The tables whose records have grown, and the size that those had.
-const FORMAT_1_SIZES: [(usize, usize); 5] = [
+const FORMAT_1_SIZES: [(usize, usize); 6] = [
+    (Conditions::TABLE, Conditions::SIZE - 4),
     (Root::TABLE, 76),
     (RuleRecord::TABLE, 27),
     (PathRoots::TABLE, 16),

@@ -35,6 +35,7 @@ class Reply:
     changes: tuple[Change, ...] = ()
     grant: dict[str, Any] | None = None
     review: dict[str, Any] | None = None
+    offer: dict[str, Any] | None = None
 
     def __bool__(self) -> bool:
         return self.status == "proceed"

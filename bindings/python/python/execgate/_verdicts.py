@@ -20,6 +20,8 @@ class Rule:
     layer: int = 0
     match: Literal["literal", "respelled", "path", "possible"] | None = None
     detail: str | None = None
+    name: str | None = None
+    advice: str | None = None
 
 
 @dataclass(frozen=True)

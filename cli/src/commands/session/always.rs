@@ -2,24 +2,34 @@
 
 use std::path::PathBuf;
 
-use anyhow::Context;
-use execgate_compiler::{
-    analysis::Programs,
-    convert::{allow_command, allow_host},
-    evaluate, read_text,
-};
+use anyhow::bail;
+use execgate_compiler::convert::allow_host;
 use execgate_runtime::{
-    files::{Readers, lock_beside, write_atomically},
-    session::{Grant, Shared},
+    Exception, Tier,
+    session::{Grant, Scope, Shared},
 };
 
 use crate::{
     args,
-    config::{
-        InForce, Places, Purpose, Setup,
-        places::{if_present, make_private_folder},
-    },
+    config::{InForce, Places, Purpose, Setup},
+    exceptions::{Owner, rules_for},
 };
+
+/// The lines that say what `grant` does.
+pub fn rules(grant: &Grant) -> anyhow::Result<Vec<String>> {
+    match grant {
+        Grant::Network { host, protocol } => Ok(vec![allow_host(host, *protocol)]),
+        Grant::Exceptions(exceptions) => rules_for(exceptions),
+        Grant::Commands(commands) => {
+            let exception = |words: &Vec<String>| Exception::Command {
+                words: words.clone(),
+                targets: Vec::new(),
+                lifts: Vec::new(),
+            };
+            rules_for(&Vec::from_iter(commands.iter().map(exception)))
+        }
+    }
+}
 
 /// Where a session's policy comes from.
 pub struct Policies<'a> {
@@ -35,44 +45,30 @@ impl<'a> Policies<'a> {
     pub fn load(&self) -> anyhow::Result<InForce> {
         let mut setup = Setup::load(&self.args.policy, Purpose::Session)?;
         let own = self.args.user_rules.as_ref().map(std::path::absolute).transpose()?;
-        setup.add_rules(own.clone().filter(|file| file.exists()).as_slice())?;
+        setup.add_rules(own.clone().filter(|file| file.exists()).as_slice(), Tier::Project)?;
         let mut in_force = setup.for_workspace(&self.workspace)?;
         in_force.protected.extend(own);
         Ok(in_force)
     }
 
     /// Appends the rules for `grant`, puts them in force, and gives their file.
-    pub fn save(&self, grant: &Grant, session: &Shared) -> anyhow::Result<PathBuf> {
-        let file = match &self.args.user_rules {
-            Some(file) => std::path::absolute(file)?,
-            None if self.args.policy.is_given() => {
-                anyhow::bail!("beside --rules or --policy, that needs --user-rules")
+    pub fn save(&self, grant: &Grant, scope: Scope, session: &Shared) -> anyhow::Result<PathBuf> {
+        let (places, is_given) = (Places::find()?, self.args.policy.is_given());
+        let owner = match &self.args.user_rules {
+            _ if scope == Scope::Project && is_given => {
+                bail!("beside --rules or --policy, a project's rules do not apply")
             }
-            None => Places::find()?.config.join("rules/approved.rules"),
+            _ if scope == Scope::Project => Owner::project(&self.workspace, &places)?,
+            Some(file) => Owner::File(std::path::absolute(file)?),
+            None if is_given => bail!("beside --rules or --policy, that needs --user-rules"),
+            None => Owner::User,
         };
-        let rules = match grant {
-            Grant::Network { host, protocol } => vec![allow_host(host, *protocol)],
-            Grant::Commands(commands) => {
-                let programs = Programs::new(&evaluate(&[])?);
-                let rules = commands.iter().map(|words| allow_command(words, &programs));
-                rules
-                    .collect::<Option<_>>()
-                    .context("it would allow an interpreter or a launcher to run any code")?
-            }
-        };
-        let append = || {
-            file.parent().into_iter().try_for_each(make_private_folder)?;
-            let _lock = lock_beside(&file)?;
-            let mut text = if_present(read_text(&file))?.unwrap_or_default();
-            for rule in rules {
-                if !text.lines().any(|line| line == rule) {
-                    let newline = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
-                    text += &format!("{newline}{rule}\n");
-                }
-            }
-            write_atomically(&file, text.as_bytes(), Readers::Owner)
-        };
-        append().with_context(|| format!("cannot write {}", file.display()))?;
+        let rules = rules(grant)?;
+        // A name that is not known there would keep all of the rules from loading.
+        if matches!(grant, Grant::Exceptions(_)) {
+            owner.trial(&rules, &self.args.policy, Purpose::Session, &self.workspace)?;
+        }
+        let file = owner.save(&rules, &places)?;
         // If other rules have been broken since, the session goes on with those that it has.
         if let Ok(in_force) = self.load() {
             session.with(|session| session.set_policy(in_force.stack))?;

@@ -10,7 +10,8 @@ use std::{
 };
 
 use anyhow::{Context as _, ensure};
-use execgate_runtime::session::{Answer, Begun, Config, Op, Session, Shared};
+use execgate_runtime::session::{Answer, Begun, Config, Op, Reply, Scope, Session, Shared};
+use serde::Serialize;
 
 use super::write_json;
 use crate::{
@@ -27,13 +28,16 @@ pub fn run(args: &args::Session) -> anyhow::Result<ExitCode> {
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout());
     let mut next = read(&mut lines)?;
     while let Some(op) = next {
+        let scope = if let Ok(Op::Resolve { scope, .. }) = op { scope } else { Scope::Once };
         next = match op.and_then(|op| Ok(server.session.begin(op)?)) {
             // Reading goes on during a review, so that the next line can cancel it.
-            Ok(Begun::Review(review, cancel)) => thread::scope(|scope| {
-                let reviewing = scope.spawn(|| {
+            Ok(Begun::Review(review, cancel)) => thread::scope(|threads| {
+                let reviewing = threads.spawn(|| {
                     out.flush()?;
                     let answer = server.session.complete(*review, &cancel);
-                    server.write(&mut out, answer.map_err(Into::into)).and_then(|()| out.flush())
+                    server
+                        .write(&mut out, answer.map_err(Into::into), scope)
+                        .and_then(|()| out.flush())
                 });
                 let next = read(&mut lines);
                 if let Ok(Some(Ok(op))) = &next {
@@ -41,8 +45,8 @@ pub fn run(args: &args::Session) -> anyhow::Result<ExitCode> {
                 }
                 reviewing.join().map_err(|_| io::Error::other("the review crashed"))?.and(next)
             })?,
-            Ok(Begun::Done(answer)) => server.reply(&mut out, Ok(answer), &mut lines)?,
-            Err(error) => server.reply(&mut out, Err(error), &mut lines)?,
+            Ok(Begun::Done(answer)) => server.reply(&mut out, Ok(answer), scope, &mut lines)?,
+            Err(error) => server.reply(&mut out, Err(error), scope, &mut lines)?,
         };
     }
     out.flush()?;
@@ -60,6 +64,20 @@ fn read(lines: &mut Lines<impl io::BufRead>) -> io::Result<Option<anyhow::Result
     Ok(lines
         .next()?
         .map(|(number, line)| line.and_then(parse).with_context(|| format!("line {number}"))))
+}
+
+/// A reply whose offer is in the words of rules.
+#[derive(Serialize)]
+struct Offering<'a> {
+    #[serde(flatten)]
+    reply: &'a Reply,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    offer: Option<Offer>,
+}
+
+#[derive(Serialize)]
+struct Offer {
+    rules: Vec<String>,
 }
 
 struct Server<'a> {
@@ -95,20 +113,26 @@ impl<'a> Server<'a> {
         &self,
         out: &mut impl Write,
         answer: anyhow::Result<Answer>,
+        scope: Scope,
         lines: &mut Lines<io::BufReader<io::StdinLock<'static>>>,
     ) -> io::Result<Option<anyhow::Result<Op>>> {
-        self.write(out, answer)?;
+        self.write(out, answer, scope)?;
         if lines.may_wait() {
             out.flush()?;
         }
         read(lines)
     }
 
-    fn write(&self, out: &mut impl Write, mut answer: anyhow::Result<Answer>) -> io::Result<()> {
+    fn write(
+        &self,
+        out: &mut impl Write,
+        mut answer: anyhow::Result<Answer>,
+        scope: Scope,
+    ) -> io::Result<()> {
         if let Ok(Answer::Reply(reply)) = &mut answer
             && let Some(grant) = reply.grant.take()
         {
-            reply.reason = match self.policies.save(&grant, &self.session) {
+            reply.reason = match self.policies.save(&grant, scope, &self.session) {
                 Ok(file) => format!("the user approved it for always, in {}.", file.display()),
                 Err(error) => {
                     format!("the user approved it for this session. No rule was saved: {error:#}.")
@@ -116,6 +140,13 @@ impl<'a> Server<'a> {
             };
         }
         match answer {
+            Ok(Answer::Reply(mut reply)) => {
+                let offer = reply.offer.take().and_then(|grant| always::rules(&grant).ok());
+                write_json(
+                    out,
+                    &Offering { reply: &reply, offer: offer.map(|rules| Offer { rules }) },
+                )
+            }
             Ok(answer) => write_json(out, &answer),
             Err(error) => write_json(out, &serde_json::json!({ "error": format!("{error:#}") })),
         }

@@ -205,6 +205,12 @@ fn trials<'a>(
     let mut tails: BTreeSet<Vec<String>> = [vec!["x".to_owned()]].into();
     for rule in [meaning].into_iter().chain(others).take(MAX_TAILS) {
         tails.extend(rule.excepted.iter().map(Need::words));
+        for target in rule.targets.iter().flatten().map(|target| &target.sample) {
+            tails.extend(
+                ["origin", "--context", "--profile", "--project"]
+                    .map(|before| vec![before.to_owned(), target.clone()]),
+            );
+        }
         tails.extend(rule.only.iter().flatten().map(|word| vec![word.sample.clone()]));
         tails.extend(
             rule.max_operands
@@ -218,6 +224,13 @@ fn trials<'a>(
     scripts.push(script(
         &[start.clone(), flatten(&later.iter().rev().copied().collect::<Vec<_>>())].concat(),
     ));
+    scripts.extend(
+        meaning
+            .input
+            .iter()
+            .flatten()
+            .map(|text| format!("{} <<< {}", script(&base), script(&[&text.sample]))),
+    );
     for tail in tails.iter().take(MAX_TAILS) {
         scripts.push(script(&[&base[..], tail].concat()));
         scripts.extend(

@@ -113,6 +113,10 @@ pub(super) struct Meaning {
     pub excepted: BTreeSet<Need>,
     pub only: Option<BTreeSet<Label>>,
     pub max_operands: Option<u32>,
+    pub targets: Option<BTreeSet<Label>>,
+    pub input: Option<BTreeSet<Label>>,
+    pub is_fallback: bool,
+    pub lifts: BTreeSet<Label>,
     /// The length of its pattern, where that matters.
     pub depth: Option<usize>,
     /// It is an allow that may spell out what is launched.
@@ -123,7 +127,13 @@ impl Meaning {
     /// The rule, split into one meaning for each combination of its alternatives.
     pub fn all(tables: &Tables, accept: Accept, depth: usize, launches: bool) -> Vec<Self> {
         let (rule, conditions) = (tables.get(accept.rule), tables.get(accept.conditions));
+        let (clauses, given) =
+            (tables.get(conditions.clauses), |id: Id<State>| id.is_some().then(|| set(tables, id)));
         let mut whole = Self {
+            targets: given(clauses.targets),
+            input: given(clauses.input),
+            is_fallback: rule.traits.has(RuleTraits::FALLBACK),
+            lifts: set(tables, rule.lifts),
             strictness: (
                 rule.decision,
                 rule.decision == Decision::Prompt && rule.traits.has(RuleTraits::HUMAN_ONLY),
@@ -135,7 +145,7 @@ impl Meaning {
                 .iter(conditions.excepted)
                 .flat_map(|item| needs(tables, item))
                 .collect(),
-            only: conditions.only.is_some().then(|| set(tables, conditions.only)),
+            only: given(conditions.only),
             max_operands: Some(conditions.max_operands)
                 .filter(|&most| accept.conditions.is_some() && most != u32::MAX),
             depth: None,
@@ -171,17 +181,28 @@ impl Meaning {
             || !self.excepted.is_empty()
             || self.only.is_some()
             || self.max_operands.is_some()
+            || self.targets.is_some()
+            || self.input.is_some()
+            || self.is_fallback
     }
 
     /// Whether, beside this rule, `other` changes no outcome.
     pub fn covers(&self, other: &Self) -> bool {
         let is_as_strict = if self.restricts() {
-            self.strictness >= other.strictness && (other.restricts() || !self.is_conditional())
+            let may_be_lifted = self.strictness.0 == Decision::Prompt && !other.lifts.is_empty();
+            self.strictness >= other.strictness
+                && (other.restricts() || !self.is_conditional() && !may_be_lifted)
         } else {
-            !other.restricts() && self.effect == other.effect
+            !other.restricts() && self.effect == other.effect && other.lifts.is_subset(&self.lifts)
+        };
+        let includes = |own: &Option<BTreeSet<Label>>, other: &Option<BTreeSet<Label>>| {
+            own.as_ref().is_none_or(|own| other.as_ref().is_some_and(|other| other.is_subset(own)))
         };
         let is_as_wide = !self.is_conditional() && (!other.launches || self.restricts())
             || self.depth == other.depth
+                && includes(&self.targets, &other.targets)
+                && includes(&self.input, &other.input)
+                && self.is_fallback <= other.is_fallback
                 && self.required.is_subset(&other.required)
                 && self.excepted.is_subset(&other.excepted)
                 && self.max_operands.is_none_or(|most| {

@@ -7,6 +7,7 @@
 
 mod commands;
 mod meaning;
+mod named;
 mod settings;
 
 use execgate_runtime::{Context, Decision, Effect, Policy};
@@ -122,6 +123,7 @@ pub fn diff(old: &Policy, new: &Policy) -> Comparison {
     };
     comparer.commands();
     comparer.settings();
+    comparer.names();
     let mut changes: Vec<_> = comparer.changes.into_values().collect();
     changes.sort_by(|a, b| {
         (!a.is_loosening(), a.witness.len(), &a.witness).cmp(&(

@@ -18,6 +18,9 @@ use super::{
 /// An artifact can describe more paths, or subcommands, than could ever be listed.
 const MAX_VISITS: usize = 1_000_000;
 
+/// The runtime looks at fewer of a target's sources than this.
+const MAX_SOURCES: usize = 1024;
+
 /// An anchor and components; `None` is `**`.
 type Glob = (&'static str, Vec<Option<Label>>);
 
@@ -361,7 +364,12 @@ fn describe_habits(tables: &Tables, habits: Habits) -> String {
         .iter(habits.ignore_files)
         .chain([habits.options_variable])
         .map(|text| tables.text(text));
-    format!("{:?}", (habits.manner, sets, Vec::from_iter(outputs), Vec::from_iter(texts)))
+    let (mut target, mut sources) = (Vec::new(), vec![tables.get(habits.target)]);
+    while let Some(source) = sources.pop().filter(|_| target.len() < MAX_SOURCES) {
+        target.push((source.kind, tables.text(source.text), source.obscures, source.parts.len));
+        sources.extend(tables.iter(source.parts).take(MAX_SOURCES));
+    }
+    format!("{:?}", (habits.manner, sets, Vec::from_iter(outputs), Vec::from_iter(texts), target))
 }
 
 /// Everything that a syntax says, as text; `None` if that is too much.

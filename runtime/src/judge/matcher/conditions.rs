@@ -58,7 +58,14 @@ impl Matcher<'_> {
         }
         let is_over = conditions.max_operands != u32::MAX
             && self.operand_bounds(later).1 > conditions.max_operands as usize;
-        is_over.then_some((Shortfall::TooManyOperands, None))
+        if is_over {
+            return Some((Shortfall::TooManyOperands, None));
+        }
+        conditions
+            .clauses
+            .is_some()
+            .then(|| self.clause_shortfall(conditions.clauses))?
+            .map(|it| (it, None))
     }
 
     /// An excepted option as a value, or after the options end, from where a program may pass it on.
@@ -173,7 +180,11 @@ impl Matcher<'_> {
         {
             return (Presence::Absent, None);
         }
-        (weakest.0.min(self.restriction_fits(conditions, later)), weakest.1)
+        let presence = weakest.0.min(self.restriction_fits(conditions, later));
+        if conditions.clauses.is_none() || presence == Presence::Absent {
+            return (presence, weakest.1);
+        }
+        (presence.min(self.clauses_hold(conditions.clauses)), weakest.1)
     }
 
     /// A word that a restriction excepts counts in its place, as the next operand: `helm list` is

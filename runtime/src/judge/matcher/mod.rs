@@ -4,19 +4,23 @@
 //! ([`restrict`]). Both see the arguments through the program's syntax ([`scan`]).
 
 mod allow;
+mod clauses;
 mod conditions;
 mod launch;
 mod operands;
 pub(crate) mod paths;
 mod presence;
 mod reading;
+mod refspecs;
 mod respell;
 mod restrict;
 mod scan;
 mod selection;
 mod sensitive;
+mod targets;
 
 pub(crate) use allow::{Allowed, Start};
+pub(crate) use clauses::Script;
 pub(crate) use operands::{FileUse, Placement, Uses};
 pub(crate) use presence::Presence;
 pub use presence::undashed;
@@ -64,6 +68,10 @@ pub enum Shortfall {
     Configuration,
     /// It is not known which files a switch of branch would overwrite.
     UnknownBranch,
+    /// Not all that the command acts on is known to be in the rule's `target`.
+    Target,
+    /// The command's standard input is not known to be in the rule's `input`.
+    Input,
 }
 
 /// A rule that bears on a command or a path.
@@ -82,6 +90,8 @@ pub(crate) enum HitKind {
     Respelled,
     Path,
     Possible,
+    /// The strictest of several possible rules, which stands for all of them and so cannot be lifted.
+    Strictest,
     /// A prompt for a path, which the agent can spare everyone by itself.
     Mendable(Mend),
     Missed(Shortfall),
@@ -111,6 +121,7 @@ pub(crate) struct Surroundings<'a> {
     /// Every folder that the command may run in, if that is known.
     pub folders: Option<&'a [Folder]>,
     pub context: Option<&'a Context>,
+    pub script: Option<Script<'a>>,
 }
 
 /// One command beside one policy.
@@ -161,7 +172,7 @@ impl<'a> Matcher<'a> {
 
     #[inline]
     fn is_in(&self, holds: impl Fn(&Anchors, &[u8]) -> bool) -> bool {
-        let Surroundings { folders, context } = self.surroundings;
+        let Surroundings { folders, context, .. } = self.surroundings;
         context.is_some_and(|context| context.all_folders(folders, self.text, holds))
     }
 

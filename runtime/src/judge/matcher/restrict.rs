@@ -207,7 +207,7 @@ impl Matcher<'_> {
     fn guess_strictest(&mut self, state: Id<State>, word: usize) {
         let rule = self.tables.get(self.tables.get(state).branches).strictest;
         if rule.is_some() {
-            self.hit(rule, HitKind::Possible, Some(word));
+            self.hit(rule, HitKind::Strictest, Some(word));
         }
     }
 

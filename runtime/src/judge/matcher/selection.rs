@@ -79,7 +79,10 @@ impl Matcher<'_> {
         let variable = self.tables.str(habits.options_variable);
         let has_unknown = scan.arguments.iter().any(|it| self.may_be_unknown_option(it))
             || !variable.is_empty()
-                && self.surroundings.context.is_none_or(|it| it.disk().has_variable(variable));
+                && self
+                    .surroundings
+                    .context
+                    .is_none_or(|it| it.disk().variable(variable).is_some());
         let mut manner = habits.manner.with(scan.manner | Manner::UNKNOWN_OPTION.when(has_unknown));
 
         let known =

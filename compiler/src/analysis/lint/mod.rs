@@ -1,14 +1,16 @@
 //! Rules that do not do what they seem to.
 
-use std::collections::BTreeMap;
+mod cover;
 
-use execgate_runtime::{Bearing, Decision, Policy};
+use std::{collections::BTreeMap, rc::Rc};
 
-use super::Programs;
+use execgate_runtime::{Decision, Policy, Stack, Tier};
+use rustc_hash::FxHashMap;
+
+use super::{Programs, certain_findings};
 use crate::{
     Compiled, Diagnostic, Errors, Source,
     diagnostic::{Argument, Problem},
-    examples,
     model::{Choice, CommandRule, Location, Rule, Subject, Word},
 };
 
@@ -35,6 +37,10 @@ pub enum Check {
     RestrictedExample,
     /// A `match`, `not_match` or `expect` that fails.
     FailingExample,
+    /// A `harmless` variable that is declared harmful too.
+    HarmfulVariable,
+    /// A `prefix_rule` for the name of an MCP tool.
+    NamedTool,
     /// Rules without examples. This is a note, not a finding.
     NoExamples,
 }
@@ -51,6 +57,8 @@ impl Check {
             Self::SavedScript => "saved-script",
             Self::RestrictedExample => "restricted-example",
             Self::FailingExample => "failing-example",
+            Self::HarmfulVariable => "harmful-variable",
+            Self::NamedTool => "named-tool",
             Self::NoExamples => "no-examples",
         }
     }
@@ -73,16 +81,29 @@ pub struct Lint {
 /// Checks the rules in `sources`, but not those of the packs that they include.
 /// Failing examples are findings; any other error in the rules is an error.
 pub fn lint(sources: &[Source]) -> Result<Vec<Lint>, Errors> {
+    lint_beside(sources, &[])
+}
+
+/// The same for the user's rules or a trusted project's, in a stack with other `layers`.
+pub fn lint_beside(sources: &[Source], layers: &[Policy]) -> Result<Vec<Lint>, Errors> {
     let (compiled, failures) = crate::compile_despite_examples(sources, &|_| {})?;
     let rules = compiled.rules();
-    let has_own_rules = rules.rules.iter().any(|rule| !rules.files[rule.location.file].is_builtin);
+    let has_own_rules = rules.files.iter().any(|file| !file.is_builtin);
+    let stack = Stack::new(
+        [compiled.policy().clone().with_tier(Tier::Project)]
+            .into_iter()
+            .chain(layers.iter().cloned()),
+    );
     let mut linter = Linter {
         compiled: &compiled,
         programs: Programs::new(rules),
+        stack: &stack,
+        standings: FxHashMap::default(),
         found: Vec::new(),
         dropped: vec![false; rules.rules.len()],
     };
     linter.found.extend(failures.into_iter().map(|problem| (Check::FailingExample, problem)));
+    linter.check_variables();
     let mut untested: BTreeMap<usize, (usize, Location)> = BTreeMap::new();
     // Last first, so that of two rules that say the same, the later is the redundant one.
     for (index, rule) in rules.rules.iter().enumerate().rev() {
@@ -140,6 +161,9 @@ pub(crate) fn expansions(pattern: &[Choice], limit: usize) -> Option<Vec<Vec<&st
 
 struct Linter<'a> {
     compiled: &'a Compiled,
+    /// Its policy, and then the other layers.
+    stack: &'a Stack,
+    standings: FxHashMap<Vec<String>, Rc<cover::Standing>>,
     programs: Programs,
     found: Vec<(Check, Problem)>,
     /// The rules found redundant, which can no longer make others so.
@@ -173,10 +197,15 @@ impl Linter<'_> {
         self.check_words(rule, command);
         self.check_conditions(rule, command);
         self.check_examples(index, rule, command);
+        let is_own = !self.compiled.rules().files[rule.location.file].is_builtin;
+        if is_own && rule.decision == Decision::Allow && self.check_overruled(rule, command) {
+            return;
+        }
         let Some(lists) = expansions(&command.pattern, MAX_EXPANSIONS + 1) else {
-            let is_anything =
-                command.pattern.iter().all(|choice| choice.contains(&Word::Glob("*".to_owned())));
-            if is_anything && rule.decision == Decision::Allow && !command.has_conditions() {
+            if command.fits_any_program()
+                && rule.decision == Decision::Allow
+                && !command.has_conditions()
+            {
                 self.report(
                     Check::AnyCode,
                     rule,
@@ -207,6 +236,26 @@ impl Linter<'_> {
         }
     }
 
+    fn check_variables(&mut self) {
+        for (word, location) in &self.compiled.rules().own_harmless_variables {
+            let is_harmful = |name: &String| {
+                let mut all = self.stack.layers().iter().map(Policy::tables);
+                all.any(|tables| {
+                    tables.set_contains(tables.root.harmful_variables, name.as_bytes())
+                })
+            };
+            if super::samples(&[vec![word.clone()]]).concat().iter().any(is_harmful) {
+                let message =
+                    format!("`{word}` stays harmful: it is declared so too, and that wins");
+                let help = "spell the assignment in an allow instead, as in prefix_rule([\"NAME=value\", \"program\"])";
+                self.found.push((
+                    Check::HarmfulVariable,
+                    Problem::new(Some(location.clone()), message).help(help),
+                ));
+            }
+        }
+    }
+
     fn several_words(
         &mut self,
         rule: &Rule,
@@ -230,6 +279,18 @@ impl Linter<'_> {
     }
 
     fn check_words(&mut self, rule: &Rule, command: &CommandRule) {
+        let names_tool = |word: &&Word| matches!(word, Word::Literal(text) | Word::Glob(text) if text.starts_with("mcp_") && text[4..].contains(['_', '*']));
+        if let Some(word) = command.pattern[0].iter().find(names_tool) {
+            let message =
+                format!("`{word}` is an MCP tool, and a `prefix_rule` is only about commands");
+            return self.report(
+                Check::NamedTool,
+                rule,
+                Some(("pattern", 0, 0)),
+                message,
+                "write call_rule(\"TOOL\", server = \"SERVER\")",
+            );
+        }
         let mut before: Vec<&str> = Vec::new();
         for (position, choice) in command.pattern.iter().enumerate() {
             let item = Some(("pattern", 0, position));
@@ -292,8 +353,9 @@ impl Linter<'_> {
             command.not_matches.iter().enumerate().filter(|_| rule.decision.restricts())
         {
             let fails =
-                policy.lookup(example).matches().iter().any(|found| found.rule.index() == index);
-            if !fails && certain_restrictions(policy, example).contains(&index) {
+                || policy.lookup(example).matches().iter().any(|found| found.rule.index() == index);
+            let mut certain = certain_findings(self.stack, example).into_iter();
+            if certain.any(|found| (found.layer, found.rule.index()) == (0, index)) && !fails() {
                 let message = format!(
                     "this rule restricts its `not_match` example `{}` anyway",
                     example.join(" ")
@@ -309,119 +371,4 @@ impl Linter<'_> {
             }
         }
     }
-
-    /// Reports a rule that others cover entirely, and tells whether they are stricter.
-    fn check_cover(
-        &mut self,
-        index: usize,
-        rule: &Rule,
-        command: &CommandRule,
-        lists: &[Vec<&str>],
-    ) -> bool {
-        let is_partial = lists.len() > MAX_EXPANSIONS;
-        let covers: Option<Vec<usize>> = lists
-            .iter()
-            .take(if is_partial { 1 } else { lists.len() })
-            .map(|words| self.cover(index, words, is_partial))
-            .collect();
-        let all = &self.compiled.rules().rules;
-        let Some(weakest) = covers.and_then(|covers| {
-            covers.into_iter().map(|other| &all[other]).min_by_key(|other| other.decision)
-        }) else {
-            return false;
-        };
-        let place = format!(
-            "`{}` at {}:{}",
-            weakest.summary(),
-            self.compiled.rules().files[weakest.location.file].name,
-            weakest.location.line
-        );
-        let is_shadowed = weakest.decision > rule.decision;
-        if is_shadowed {
-            let message = format!(
-                "this {} never decides: the {} rule {place} is stricter",
-                rule.decision, weakest.decision
-            );
-            self.report(
-                Check::Shadowed,
-                rule,
-                None,
-                message,
-                "the strictest rule wins, however specific the others; give that one an `unless`",
-            );
-        } else if !command.has_conditions() || rule.decision.restricts() || command.effect.is_none()
-        {
-            self.dropped[index] = true;
-            self.report(
-                Check::Redundant,
-                rule,
-                None,
-                format!("this rule changes no decision: {place} already covers it"),
-                "remove it",
-            );
-        }
-        is_shadowed
-    }
-
-    /// The strictest other rule that holds for `words` with any further arguments, and decides no looser.
-    fn cover(&self, index: usize, words: &[&str], by_lists: bool) -> Option<usize> {
-        let (policy, all) = (self.compiled.policy(), &self.compiled.rules().rules);
-        let (rule, Subject::Command(command)) = (&all[index], &all[index].subject) else {
-            return None;
-        };
-        let literal: Vec<usize> =
-            policy.lookup(words).matches().iter().map(|found| found.rule.index()).collect();
-        // An allow that spells out what is launched says more than one for the launcher alone.
-        let launches = || {
-            examples::context()
-                .is_some_and(|context| policy.decide_argv(words, &context).segments().len() > 1)
-                || self.programs.runs_any_code(words)
-        };
-        let is_cover = |&other: &usize| {
-            let (covering, Subject::Command(wider)) = (&all[other], &all[other].subject) else {
-                return false;
-            };
-            let is_superset = || {
-                wider.pattern.len() <= command.pattern.len()
-                    && wider
-                        .pattern
-                        .iter()
-                        .zip(&command.pattern)
-                        .all(|(wide, narrow)| narrow.iter().all(|word| wide.contains(word)))
-            };
-            let is_same = covering.decision == rule.decision
-                && covering.human_only >= rule.human_only
-                && !self.dropped[other]
-                && literal.contains(&other)
-                && (rule.decision.restricts()
-                    || wider.effect == command.effect
-                        && (wider.pattern.len() == words.len() || !launches()));
-            // A restriction holds in spellings that a pattern for its words does not fit.
-            let is_plain = wider.pattern.iter().flatten().all(|word| word.literal().is_some());
-            other != index
-                && (is_plain || !rule.decision.restricts())
-                && !wider.has_conditions()
-                && (wider.canonical_matching || !command.canonical_matching)
-                && (covering.decision > rule.decision || is_same)
-                && (!by_lists || is_superset())
-        };
-        literal
-            .iter()
-            .copied()
-            .chain(certain_restrictions(policy, words))
-            .filter(is_cover)
-            .max_by_key(|&other| (all[other].decision, std::cmp::Reverse(other)))
-    }
-}
-
-/// The restrictions that Decide finds for certain in `argv`.
-fn certain_restrictions<S: AsRef<str>>(policy: &Policy, argv: &[S]) -> Vec<usize> {
-    let Some(context) = examples::context() else { return Vec::new() };
-    let verdict = policy.decide_argv(argv, &context);
-    let findings = verdict.segments().flat_map(|segment| segment.findings());
-    let certain = findings.filter(|finding| {
-        finding.decision.restricts()
-            && matches!(finding.bearing, Bearing::Literal | Bearing::Respelled(_))
-    });
-    certain.map(|finding| finding.rule.index()).collect()
 }
