@@ -6,7 +6,7 @@ pub fn plain_tool_name(name: &str) -> String {
 }
 
 #[cfg(feature = "session")]
-pub(crate) use call::{Call, texts_in};
+pub(crate) use call::{Call, Certainty, texts_in};
 
 #[cfg(feature = "session")]
 mod call {
@@ -27,8 +27,18 @@ mod call {
     pub(crate) struct Reading<'a> {
         pub server: Option<&'a str>,
         pub tool: &'a str,
-        /// No later hyphen could be the end of the server's name instead.
-        pub is_last: bool,
+        pub certainty: Certainty,
+    }
+
+    #[derive(Clone, Copy, PartialEq, Eq)]
+    pub(crate) enum Certainty {
+        /// The host says so.
+        Given,
+        /// The name is split at its last hyphen, or at an earlier one.
+        LastSplit,
+        EarlierSplit,
+        /// The server's name is the end of a plugin's.
+        InPlugin,
     }
 
     impl<'a> Call<'a> {
@@ -43,9 +53,19 @@ mod call {
             let split = move |(count, (at, _))| Reading {
                 server: Some(&name[..at]),
                 tool: &name[at + 1..],
-                is_last: count == 0,
+                certainty: if count == 0 { Certainty::LastSplit } else { Certainty::EarlierSplit },
             };
-            [Reading { server, tool: name, is_last: true }].into_iter().chain(hyphens.map(split))
+            // Claude Code calls a plugin's server `plugin_PLUGIN_SERVER`.
+            let plugin = server.and_then(|it| it.strip_prefix("plugin_")).unwrap_or_default();
+            let inner = plugin.match_indices('_').take(MAX_SPLITS).map(move |(at, _)| Reading {
+                server: Some(&plugin[at + 1..]),
+                tool: name,
+                certainty: Certainty::InPlugin,
+            });
+            [Reading { server, tool: name, certainty: Certainty::Given }]
+                .into_iter()
+                .chain(hyphens.map(split))
+                .chain(inner)
         }
     }
 

@@ -28,6 +28,11 @@ impl Context {
 }
 
 impl Verdict<'_> {
+    /// What its commands are known to act on, if its context [notes that](Context::noting_targets).
+    pub fn targets(&self) -> impl Iterator<Item = &str> {
+        self.record().targets.iter().flat_map(|(_, targets)| targets).flatten().map(String::as_str)
+    }
+
     /// What would make this an allow. The error says why no rule of the user's can.
     pub fn exceptions(&self) -> Result<Vec<Exception>, String> {
         let mut exceptions = Vec::new();
@@ -36,11 +41,12 @@ impl Verdict<'_> {
         {
             let targets = self.record().targets.iter().rfind(|(own, _)| *own == position);
             let exception =
-                exception(&segment, targets.map(|(_, all)| all.clone()).unwrap_or_default())
-                    .map_err(|cause| {
+                exception(&segment, targets.map_or(Some(&[]), |(_, all)| all.as_deref())).map_err(
+                    |cause| {
                         let text = quoted(self.source().get(segment.span()).unwrap_or_default());
                         printable(&format!("{text} {cause}")).into_owned()
-                    })?;
+                    },
+                )?;
             exceptions.push(exception);
         }
         exceptions.dedup();
@@ -48,7 +54,8 @@ impl Verdict<'_> {
     }
 }
 
-fn exception(segment: &Segment<'_, '_>, targets: Vec<String>) -> Result<Exception, String> {
+/// `targets` is `None` if the command has some that are not known.
+fn exception(segment: &Segment<'_, '_>, targets: Option<&[String]>) -> Result<Exception, String> {
     if segment.decision() == Decision::Forbidden {
         return Err("is forbidden".to_owned());
     } else if segment.writes_protected()
@@ -71,6 +78,12 @@ fn exception(segment: &Segment<'_, '_>, targets: Vec<String>) -> Result<Exceptio
         let rule = finding.rule;
         match rule.name().filter(|_| rule.is_liftable()) {
             Some(name) => lifts.push(name.to_owned()),
+            None if rule.name().is_none() && rule.decision() == Decision::Prompt => {
+                return Err(format!(
+                    "meets the prompt rule {}, which has no `name` to lift",
+                    rule.place()
+                ));
+            }
             None => {
                 return Err(format!(
                     "meets the {} rule {}, which cannot be lifted",
@@ -87,7 +100,14 @@ fn exception(segment: &Segment<'_, '_>, targets: Vec<String>) -> Result<Exceptio
     lifts.dedup();
     let words = Vec::from_iter(segment.words());
     match (segment.kind(), path.or(segment.files_written().next())) {
-        (SegmentKind::Command, _) => Ok(Exception::Command { words, targets, lifts }),
+        (SegmentKind::Command, _) if lifts.is_empty() => {
+            Ok(Exception::Command { words, targets: Vec::new(), lifts })
+        }
+        (SegmentKind::Command, _) => {
+            let targets = targets
+                .ok_or("acts on a target that is not known here, so its rule would hold for any")?;
+            Ok(Exception::Command { words, targets: targets.to_vec(), lifts })
+        }
         (SegmentKind::Call, _) => {
             let title = words.concat();
             let (server, tool) = title

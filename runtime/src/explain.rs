@@ -93,7 +93,10 @@ impl<'p> Finding<'p> {
 
     fn tell(&self, text: &mut String) {
         let Bearing::Possible(word) = &self.bearing else {
-            if let Bearing::Path(path) = &self.bearing {
+            // A file tool's segment has just shown its path.
+            if let Bearing::Path(path) = &self.bearing
+                && !text.ends_with(&format!("{}: ", quoted(path)))
+            {
                 *text += &format!("{} ", quoted(path));
             }
             return cite(text, self.rule, "matches");

@@ -32,13 +32,16 @@ pub fn run(args: &Allow) -> anyhow::Result<ExitCode> {
         policy::context(workspace.as_deref(), cwd.as_deref())?.with_shell(Shell::of_user());
     let (workspace, request) = (context.workspace(), Request::from(action));
     let gate_of = |in_force: InForce| {
-        anyhow::Ok(Gate::new(in_force.stack.clone(), in_force.guard(context.noting_targets())?))
+        anyhow::Ok(Gate::new(in_force.stack.clone(), in_force.guard(context.clone())?))
     };
 
     let gate = gate_of(Setup::load(&configured, Purpose::Check)?.for_workspace(&workspace)?)?;
     let (ruling, mut out) = (gate.rule(&request)?, io::stdout().lock());
     if ruling.decision() == Decision::Allow {
-        writeln!(out, "that is allowed already")?;
+        let is_call = matches!(request.action, Action::Call { .. });
+        let caveat =
+            if is_call { "; a call can still ask for what its arguments name" } else { "" };
+        writeln!(out, "that is allowed already{caveat}")?;
         return Ok(ExitCode::SUCCESS);
     }
     let concealed = gate.conceal(std::slice::from_ref(&request), Some(&ruling));
@@ -51,10 +54,10 @@ pub fn run(args: &Allow) -> anyhow::Result<ExitCode> {
         !concealed.held_secret,
         "it holds a secret, which a rule would store; write a rule with a pattern in its place"
     );
-    let exceptions =
-        ruling.verdicts().map(|verdict| verdict.exceptions()).collect::<Result<Vec<_>, _>>();
     let rules = rules_for(
-        &exceptions.map_err(|cause| anyhow!("cannot write a rule for it: {cause}"))?.concat(),
+        &gate
+            .exceptions(&request)
+            .map_err(|cause| anyhow!("cannot write a rule for it: {cause}"))?,
     )?;
     ensure!(!rules.is_empty(), "the script runs nothing");
 
@@ -74,8 +77,15 @@ pub fn run(args: &Allow) -> anyhow::Result<ExitCode> {
 
     writeln!(out, "{}\n", printable(&request.action.subject()))?;
     rules.iter().try_for_each(|rule| writeln!(out, "  {}", printable(rule)))?;
-    if ruling.human_only() {
-        writeln!(out, "\nUntil now only a person could let this run: {}", ruling.reason())?;
+    if let Some(rule) =
+        ruling.findings().map(|it| it.rule).find(|rule| rule.human_only() && !rule.is_fallback())
+    {
+        let warning = format!(
+            "The rule {} lets only a person answer. {}",
+            rule.place(),
+            rule.justification().unwrap_or_default()
+        );
+        writeln!(out, "\n{}", printable(&warning))?;
     }
     let file = printable(&owner.file(&places).to_string_lossy()).into_owned();
     if !args.yes && !confirm(&mut out, &format!("\nAdd this to {file}?"))? {

@@ -27,7 +27,7 @@ pub fn run(args: &Check) -> anyhow::Result<ExitCode> {
         return batch(args, setup, context);
     }
     let in_force = setup.for_workspace(&context.workspace())?;
-    let (stack, context) = (&in_force.stack, in_force.guard(context)?);
+    let (stack, context) = (&in_force.stack, in_force.guard(context.noting_targets())?);
     let verdict = match &args.script {
         Some(script) => stack.decide(script, &context),
         None => stack.decide_argv(&args.argv, &context),

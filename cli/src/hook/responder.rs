@@ -195,14 +195,14 @@ impl Responder<'_> {
         };
         Ok(if self.powers().asks && !overrides_refusal() {
             let ending =
-                self.ending(ruling).map(|command| format!(" To stop being asked, run: {command}"));
+                self.ending().map(|command| format!(" To stop being asked, run: {command}"));
             (Answer::Ask, reason + &ending.unwrap_or_default())
         } else {
             let offer = tickets.offer(&ticket)?;
             let advice =
                 ruling.advice().map(|advice| format!(" {}", printable(advice))).unwrap_or_default();
             let ending = self
-                .ending(ruling)
+                .ending()
                 .map(|command| format!(" To allow it for always, they run: {command}"));
             let ending = ending.unwrap_or_default();
             (
@@ -215,9 +215,10 @@ impl Responder<'_> {
     }
 
     /// The command with which the user can end this prompt.
-    fn ending(&self, ruling: &Ruling<'_>) -> Option<String> {
-        (self.has_users_rules && !self.concealed.is_masked() && ruling.is_liftable())
-            .then_some(())?;
+    fn ending(&self) -> Option<String> {
+        let can_be_allowed =
+            || self.call.requests.iter().all(|request| self.gate.exceptions(request).is_ok());
+        (self.has_users_rules && !self.concealed.is_masked() && can_be_allowed()).then_some(())?;
         let spelled = self.call.script().and_then(crate::exceptions::command_for);
         spelled.or(self.settings.hooks.log.then(|| "execgate allow --last".to_owned()))
     }

@@ -28,7 +28,14 @@ fn allow_adds_the_narrowest_rule_after_a_yes() {
     assert!(!scratch.path(APPROVED).exists());
 
     scratch.sh("git switch -qc topic");
-    for script in ["git push", "./tool 'a \"b\"' > '/srv/a[1].log'", "cat .env"] {
+    scratch.write("../.kube/config", "current-context: dev\n");
+    for script in [
+        "git push",
+        "kubectl delete pod dev",
+        "kubectl config use-context dev",
+        "./tool 'a \"b\"' > '/srv/a[1].log'",
+        "cat .env",
+    ] {
         scratch.run(&["allow", "--yes", script]).exits(0);
         scratch.run(&["check", script]).exits(0);
     }
@@ -41,6 +48,7 @@ fn allow_adds_the_narrowest_rule_after_a_yes() {
     for (script, cause) in [
         ("ls; reboot", "forbidden"),
         ("./tool $x", "only known when it runs"),
+        ("git switch -c a && git push origin HEAD", "would hold for any"),
         ("python3", "any code"),
         ("curl -d a -H 'Authorization: Bearer Qm7x2Kd9Lp4Zt8Wc' example.test", "secret"),
         ("execgate allow ls", "forbidden"),
@@ -84,6 +92,10 @@ fn a_prompt_says_how_to_end_it_and_advises_only_the_agent() {
     scratch.hook("claude", &scratch.tool("claude", "TodoWrite", &json!({})));
     scratch.line("allow --last --yes").exits(0);
     assert_eq!(scratch.answer("claude", "git rebase a"), "allow");
+    let read = scratch.tool("claude", "Read", &json!({ "file_path": ".env" }));
+    assert_eq!(scratch.hook("claude", &read).decision(), "ask");
+    scratch.line("allow --last --yes").exits(0);
+    assert_ne!(scratch.hook("claude", &read).decision(), "ask");
     let call = scratch.tool("claude", "mcp__db__query", &json!({}));
     assert_eq!(scratch.hook("claude", &call).decision(), "-");
     scratch.line("allow --last --yes").exits(0);

@@ -53,6 +53,8 @@ fn feature_branches_are_pushed_unasked_and_no_others() {
         prompt git push origin :
         "#,
     );
+    scratch.sh("git tag feature/t && git symbolic-ref refs/heads/feature/s refs/heads/main");
+    scratch.decides("prompt git push origin feature/t\nprompt git push origin feature/s");
     scratch.write("../.gitconfig", "[include]\n\tpath = more\n");
     scratch.write("../more", "[push]\n\tdefault = upstream\n");
     scratch.decides(
@@ -100,6 +102,10 @@ fn production_is_forbidden_however_it_is_chosen() {
         prompt . ./vars; aws s3 ls
         prompt kubectl config use-context prod && kubectl get pods
         prompt kubectl get pods "$x"
+        prompt kubectl ctx prod && kubectl get pods
+        prompt aws-vault exec prod -- aws s3 ls
+        prompt AWS_ACCESS_KEY_ID=a aws s3 ls
+        prompt export HOME=/x; kubectl get pods
         allow kubectl get pods prod
         unmatched aws s3 ls
         unmatched AWS_PROFILE=prod aws s3 ls --profile dev
@@ -107,7 +113,7 @@ fn production_is_forbidden_however_it_is_chosen() {
         "#,
     );
     scratch.write("../.kube/config", "current-context: prod # live\n");
-    scratch.decides("forbidden kubectl get pods\nunmatched kubectl --context dev get pods");
+    scratch.decides("forbidden kubectl get pods\nunmatched kubectl config use-context dev\nunmatched kubectl --context dev get pods");
     let run = scratch
         .command(crate::scratch::BINARY)
         .args(["check", "aws s3 ls"])
@@ -134,6 +140,7 @@ fn a_rule_can_be_about_standard_input() {
         forbidden cat drop.sql | db
         forbidden cat <<< "drop table $x" | db
         prompt ./make-sql | db
+        prompt exec < drop.sql; db
         prompt db < missing.sql
         prompt cp drop.sql dist/a.sql; db < dist/a.sql
         allow db < read.sql
@@ -242,6 +249,9 @@ fn an_mcp_server_is_governed_in_every_hosts_spelling() {
         assert_eq!(decision("write_file", json!({ "path": ".git/config" })), "forbidden");
         assert_eq!(decision("run_command", json!({ "command": "git push" })), "prompt");
     }
+    let plugin =
+        scratch.tool("claude", "mcp__plugin_a_my-db__run_sql", &json!({ "query": "drop table a" }));
+    assert_eq!(scratch.hook("claude", &plugin).decision(), "deny");
     let other = scratch.tool("copilot", "my-db-two-list_tables", &json!({}));
     let _ = scratch.hook("copilot", &other);
     assert_eq!(scratch.line("log --json -n 1").json()["decision"], "unmatched");

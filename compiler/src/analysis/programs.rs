@@ -117,6 +117,14 @@ impl Programs {
         level.runs_code() || level.is_launcher()
     }
 
+    /// What `words` act on by themselves, as in a rule's example.
+    pub(crate) fn spelled_targets(&self, words: &[&str]) -> Vec<String> {
+        let (Some(policy), Some(context)) = (&self.policy, crate::examples::context()) else {
+            return Vec::new();
+        };
+        policy.decide_argv(words, &context.noting_targets()).targets().map(str::to_owned).collect()
+    }
+
     /// Whether the word after `words` is a script for a shell.
     pub(super) fn expects_script(&self, words: &[&str]) -> bool {
         let is_inline = |argument: &ReadArgument| matches!(argument, ReadArgument::Option { spec: Some(spec), .. } if spec.traits.has(OptionTraits::INLINE_SCRIPT));

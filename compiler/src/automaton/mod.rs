@@ -155,6 +155,7 @@ impl<'a> Builder<'a> {
             }
             root.restricts |= rule.decision.restricts()
                 && !matches!(rule.subject, Subject::Network(..) | Subject::Call(_));
+            root.has_exceptions |= rule.is_fallback() || !rule.lifts.is_empty();
             accepts.push(accept);
         }
         root.literal = self.trie(&commands.literal, Purpose::Literal);

@@ -51,9 +51,11 @@ impl Builder<'_> {
         let any_depth: Step = Rc::from([Label::AnyDepth]);
         for (rule, &accept) in self.rules.rules.iter().zip(accepts) {
             let restricts = rule.decision.restricts();
-            // Reading needs no allow.
+            // Reading needs no allow, but for its `lifts`.
             let Subject::Paths(paths) = &rule.subject else { continue };
-            if !paths.access.contains(&access) || !access.writes() && !restricts {
+            if !paths.access.contains(&access)
+                || !access.writes() && !restricts && rule.lifts.is_empty()
+            {
                 continue;
             }
             self.current = Some(rule.location.clone());

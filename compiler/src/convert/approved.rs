@@ -61,9 +61,8 @@ fn command_rule(
     if argv.is_empty() || programs.runs_any_code(&argv) || argv.iter().any(is_device) {
         return None;
     }
-    // An example is tested without the disk, so it must spell its targets.
     let has_example = targets.is_empty()
-        || argv.len() == words.len() && targets.iter().all(|target| words.contains(target));
+        || argv.len() == words.len() && programs.spelled_targets(&argv) == targets;
     let example =
         if has_example { format!(", match = [{}]", strings(words)) } else { String::new() };
     let (targets, lifts) = (argument("target", targets), argument("lifts", lifts));

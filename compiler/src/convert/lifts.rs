@@ -101,7 +101,7 @@ impl Conversion {
         self.text.extend((!self.text.ends_with('\n')).then_some('\n'));
         for (rule, command) in own_allows(&compiled) {
             let failures = samples(&command.pattern).into_iter().map(|mut words| {
-                words.extend(command.only.is_none().then(|| "x".to_owned()));
+                words.extend(command.only.is_none().then(|| "ARGUMENT".to_owned()));
                 // The shell expands a leading `~`, which a rule's word does not.
                 let is_plain = |word: &str| {
                     word.chars().all(|c| c.is_alphanumeric() || "~=/._-:@+,".contains(c))

@@ -63,6 +63,13 @@ impl<J: Judge> Follower<'_, J> {
             let assigned = self.flow;
             self.merge(entry);
             self.redirections(index);
+            let is_exec = || {
+                self.memory.stack[base..words]
+                    .iter()
+                    .take(2)
+                    .any(|it| self.sheet.word(*it).is(b"exec"))
+            };
+            self.lasting.input_moved |= self.scope.input != input && is_exec();
             if assigned != entry {
                 self.merge(assigned);
             }

@@ -86,4 +86,6 @@ pub(super) struct Lasting {
     pub frozen: u32,
     /// Standard output or error may be a file opened for reading.
     pub outputs_moved: bool,
+    /// `exec` has given the shell another standard input.
+    pub input_moved: bool,
 }

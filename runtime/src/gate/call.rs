@@ -1,7 +1,5 @@
 //! A call of a named tool, with the files and commands among its arguments.
 
-use std::borrow::Cow;
-
 use super::{Gate, InvalidRequest, MAX_FILES, Part};
 use crate::{
     Access, Context, Decision, Verdict,
@@ -81,7 +79,7 @@ impl Gate {
 
     fn argument(
         &self,
-        text: &Cow<'_, str>,
+        text: &str,
         role: Option<ArgumentRole>,
         context: &Context,
     ) -> Option<Part<'_>> {

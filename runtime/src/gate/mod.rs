@@ -21,7 +21,7 @@ pub use request::{Action, Command, Request, Search};
 pub use ruling::Ruling;
 
 use crate::{
-    Access, Context, Decision, Stack, Verdict,
+    Access, Context, Decision, Exception, Stack, Verdict,
     calls::Call,
     decide::{self, Extent},
     network,
@@ -150,6 +150,17 @@ impl Gate {
             }
         };
         Ok(Ruling { parts })
+    }
+
+    /// What would make `request` an allow. The error says why no rule of the user's can.
+    pub fn exceptions(&self, request: &Request) -> Result<Vec<Exception>, String> {
+        let gate = Self { stack: self.stack.clone(), context: self.context.noting_targets() };
+        let ruling = gate.rule(request).map_err(|error| error.0)?;
+        let of_part = |part: &Part<'_>| match part {
+            Part::Other { reason, .. } => Err(reason.clone()),
+            _ => part.verdict().map_or(Ok(Vec::new()), Verdict::exceptions),
+        };
+        Ok(ruling.parts.iter().map(of_part).collect::<Result<Vec<_>, _>>()?.concat())
     }
 
     fn read(&self, path: &str, context: &Context) -> Result<Verdict<'_>, InvalidRequest> {

@@ -78,15 +78,6 @@ impl<'p> Ruling<'p> {
         self.findings().filter(|_| is_prompt).find_map(|finding| finding.advice())
     }
 
-    /// Whether `execgate allow` could end this prompt.
-    pub fn is_liftable(&self) -> bool {
-        self.decision() == Decision::Prompt
-            && self
-                .parts
-                .iter()
-                .all(|part| part.verdict().is_some_and(|it| it.exceptions().is_ok()))
-    }
-
     /// Advice for the agent, if it can spare everyone a prompt by changing its request.
     pub fn repair(&self) -> Option<String> {
         let asking = self.parts.iter().filter(|part| part.decision().restricts());

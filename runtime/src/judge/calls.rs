@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     Decision, SegmentKind,
-    calls::{Call, plain_tool_name, texts_in},
+    calls::{Call, Certainty, plain_tool_name, texts_in},
     tables::{Accept, Id, Key, State, Tables},
     word::Value,
 };
@@ -61,8 +61,12 @@ impl Hearing<'_> {
                         // Part of a name is the tool's only for a rule that names the server too.
                         let has_server =
                             tables.get(tables.get(accept.conditions).clauses).servers.is_some();
-                        let is_sure = reading.tool == call.name
-                            || has_server && (is_literal || reading.is_last);
+                        let is_sure = match reading.certainty {
+                            Certainty::Given => true,
+                            Certainty::LastSplit => has_server,
+                            Certainty::EarlierSplit => has_server && is_literal,
+                            Certainty::InPlugin => false,
+                        };
                         if (restricts || is_sure)
                             && tables.accepts_call(accept, reading.server, call)
                         {

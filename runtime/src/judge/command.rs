@@ -116,7 +116,7 @@ impl Hearing<'_> {
     /// For the command that is about to become the next segment, by the first layer that knows.
     #[cold]
     fn note_targets(&mut self, subject: &Subject, folders: Folders) {
-        let targets = (0..self.layers.len()).find_map(|layer| {
+        let declared = (0..self.layers.len()).find_map(|layer| {
             let mut matcher = self.matcher(layer, subject.call.argv(), folders);
             let tables = matcher.tables;
             matcher.begin(
@@ -125,9 +125,14 @@ impl Hearing<'_> {
                     .syntax,
             );
             let text = |target: &&[u8]| String::from_utf8_lossy(target).into_owned();
-            Some(Vec::from_iter(matcher.targets().proved()?.iter().map(text)))
+            Some(
+                matcher
+                    .declared_targets()?
+                    .proved()
+                    .map(|all| Vec::from_iter(all.iter().map(text))),
+            )
         });
-        self.record.targets.extend(targets.map(|targets| (self.record.segments.len(), targets)));
+        self.record.targets.extend(declared.map(|targets| (self.record.segments.len(), targets)));
     }
 
     fn name_of(&self, program: Value) -> Value {

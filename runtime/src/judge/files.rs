@@ -285,7 +285,12 @@ impl FileCheck<'_> {
                     self.record.hits.push(Hit { layer: self.layer, rule: id, kind, cause });
                 }
             };
-            self.matcher.rules(tables, tables.get(roots), anchors, target, visit);
+            if !self.matcher.rules(tables, tables.get(roots), anchors, target, visit) {
+                let guesses = self.record.hits[self.first_hit..]
+                    .iter_mut()
+                    .filter(|hit| hit.kind == HitKind::Possible);
+                guesses.for_each(|hit| hit.kind = HitKind::Strictest);
+            }
         }
         is_allowed
     }

@@ -103,7 +103,7 @@ impl<'h> Hearing<'h> {
         if segment.exemption.is_some() {
             (segment.decision, segment.effect) = (Decision::Allow, Effect::Read);
         }
-        if self.may_excuse(&segment) {
+        if self.layers.iter().any(|layer| layer.tables.root.has_exceptions) {
             self.drop_excused(&segment);
         }
         segment.hits.end = self.record.hits.len() as u32;

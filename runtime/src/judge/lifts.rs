@@ -9,7 +9,7 @@ use super::{
     },
     record::SegmentRecord,
 };
-use crate::{Access, Decision, Rule, context::Anchors, tables::RuleTraits};
+use crate::{Access, Decision, Rule, context::Anchors};
 
 impl Hearing<'_> {
     /// Takes them out of the hits of `segment`, whose decision is that of its allows alone.
@@ -54,15 +54,6 @@ impl Hearing<'_> {
             }));
         }
         self.add(segment);
-    }
-
-    /// Whether any hit of `segment` may not count.
-    #[inline]
-    pub fn may_excuse(&self, segment: &SegmentRecord) -> bool {
-        self.record.hits[segment.hits.start as usize..].iter().any(|hit| {
-            let rule = self.layers[hit.layer as usize].tables.get(hit.rule);
-            rule.lifts.is_some() || rule.traits.has(RuleTraits::FALLBACK)
-        })
     }
 }
 

@@ -32,8 +32,8 @@ pub(crate) struct Record {
     pub shown: Vec<AbsolutePath>,
     pub touches: Vec<Touch>,
     pub routes: Vec<Route>,
-    /// If the context notes them: what the command of a segment is known to act on.
-    pub targets: Vec<(usize, Vec<String>)>,
+    /// If the context notes them: each segment whose program has targets, and those if they are known.
+    pub targets: Vec<(usize, Option<Vec<String>>)>,
     /// A program that runs what its folder's configuration names is run at the top of the workspace,
     /// or may be run anywhere else.
     pub configured_here: bool,

@@ -113,10 +113,11 @@ impl Detector<'_> {
         let is_other = |byte: &u8| {
             byte.is_ascii_whitespace() || b"<{[\\|".contains(byte) || *byte == b'(' && !is_quoted
         };
+        let is_constant = value.starts_with(b"0x") && value.len() < 20;
         let is_literal = !is_code
             && value.len() >= MIN_PASSWORD_LEN
             && !b"/.~$%&*@:(".contains(&value[0])
-            && !(value.starts_with(b"0x") && value.len() < 20)
+            && !is_constant
             && !value.iter().any(is_other)
             && !self.is_placeholder(value)
             && !has(value, &STAND_INS)

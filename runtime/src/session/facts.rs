@@ -174,7 +174,7 @@ impl Session {
         facts.repair = ruling.repair().filter(|_| self.config.layers.policy);
         if facts.decision != Decision::Allow {
             facts.advice = ruling.advice().map(|advice| crate::printable(advice).into_owned());
-            facts.grant = self.grant(&request.action, ruling, &context);
+            facts.grant = self.grant(request, ruling);
         }
         if !self.config.layers.policy {
             let is_file = matches!(facts.kind, ApprovalKind::Edit | ApprovalKind::Read);
@@ -271,21 +271,23 @@ impl Session {
         Ok(facts)
     }
 
-    fn grant(&self, action: &Action, ruling: &Ruling<'_>, context: &Context) -> Option<Grant> {
-        let mut exceptions = match (action, &ruling.parts[..]) {
+    fn grant(&self, request: &Request, ruling: &Ruling<'_>) -> Option<Grant> {
+        let mut exceptions = match (&request.action, &ruling.parts[..]) {
             (Action::Network { host, protocol }, _) if ruling.decision() == Decision::Unmatched => {
                 return Some(Grant::Network {
                     host: network::normalize_host(host).ok()?,
                     protocol: *protocol,
                 });
             }
-            // A prompt is lifted only for what the command acts on now.
-            (Action::Shell { command } | Action::RunTest { command }, _)
-                if ruling.is_liftable() =>
-            {
-                command.decide(&self.gate.stack, &context.noting_targets()).exceptions().ok()?
+            (_, [Part::Command(verdict) | Part::Call(verdict)]) => {
+                // Only a second look finds the targets to which a lift is confined.
+                let plain = verdict.exceptions().ok()?;
+                if ruling.decision().restricts() {
+                    self.gate.exceptions(request).ok()?
+                } else {
+                    plain
+                }
             }
-            (_, [Part::Command(verdict) | Part::Call(verdict)]) => verdict.exceptions().ok()?,
             _ => return None,
         };
         // A file that no rule decides is left to the writable roots.

@@ -42,6 +42,8 @@ pub(crate) struct Site {
     pub may_repeat: bool,
     /// Code that was not followed may have set variables.
     pub has_unseen_variables: bool,
+    /// The shell's own input may have been replaced.
+    pub has_unseen_input: bool,
 }
 
 impl Site {
@@ -57,6 +59,7 @@ impl Site {
             is_output_shown: true,
             may_repeat: false,
             has_unseen_variables: false,
+            has_unseen_input: false,
         }
     }
 }

@@ -59,6 +59,8 @@ record! {
         catch_all: Id<RuleRecord>,
         /// Some rule is about a command's standard input.
         reads_input: bool,
+        /// Some rule has `lifts` or is a fallback.
+        has_exceptions: bool,
         /// Some allow for a path has `lifts`.
         lifts_paths: bool,
     }

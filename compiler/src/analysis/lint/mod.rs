@@ -270,6 +270,19 @@ impl Linter<'_> {
 
     /// Text with a space may be meant, but hardly text with an option in it.
     fn check_conditions(&mut self, rule: &Rule, command: &CommandRule) {
+        for word in command
+            .targets
+            .iter()
+            .flatten()
+            .filter_map(Word::literal)
+            .filter(|word| word.contains('*'))
+        {
+            let (message, help) = (
+                format!("{word:?} matches only a literal `*`"),
+                format!("write glob({word:?}) for a wildcard"),
+            );
+            self.report(Check::LiteralWildcard, rule, None, message, help);
+        }
         let words = command.containing.iter().chain(&command.unless).flatten();
         for word in words.filter_map(Word::literal).filter(|word| word.trim().contains(' ')) {
             if !word.contains('=') && word.split(' ').any(|part| part.starts_with('-')) {
@@ -322,7 +335,10 @@ impl Linter<'_> {
                     self.several_words(rule, item, word);
                 }
                 // A restriction on `rm -rf /*` is meant for just those characters.
-                let is_spelled = rule.decision.restricts() && self.programs.takes_files(&before);
+                let is_exact =
+                    command.only.as_ref().is_some_and(Vec::is_empty) && !command.matches.is_empty();
+                let is_spelled =
+                    is_exact || rule.decision.restricts() && self.programs.takes_files(&before);
                 if (word.ends_with('*') || word.starts_with("*.") && !follows_option)
                     && !word.contains(' ')
                     && !is_spelled

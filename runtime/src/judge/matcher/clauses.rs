@@ -71,8 +71,12 @@ impl<'a> Matcher<'a> {
 
     /// The command's standard input. `None` if the script gives it none.
     fn input(&self) -> Option<(Cow<'a, [u8]>, Shape)> {
-        let script = self.surroundings.script.filter(|it| it.site.input != Stdin::Host)?;
+        let script = self
+            .surroundings
+            .script
+            .filter(|it| it.site.input != Stdin::Host || it.site.has_unseen_input)?;
         let known = match script.sheet.feed {
+            _ if script.site.input == Stdin::Host => None,
             Feed::Text(text) => Some((text.text.of(self.text).into(), text.shape)),
             Feed::File(file) => {
                 let content =

@@ -53,6 +53,7 @@ pub(crate) struct Target<'a> {
 
 impl PathMatcher {
     /// Visits the rules for `target`: allows that certainly hold, and restrictions that may.
+    /// Tells whether it could follow the whole path. If not, a possible rule may stand for others.
     pub fn rules(
         &mut self,
         tables: &Tables,
@@ -60,7 +61,7 @@ impl PathMatcher {
         anchors: &Anchors,
         target: Target<'_>,
         mut visit: impl FnMut(Id<RuleRecord>, Presence),
-    ) {
+    ) -> bool {
         self.found.clear();
         let mut is_complete = true;
         if let Some(alias) = aliases::without_mount(target.path.bytes) {
@@ -75,7 +76,7 @@ impl PathMatcher {
             Self::rules_by_name(tables, roots, target.path, true, &mut visit);
         }
         if self.found.is_empty() {
-            return;
+            return is_complete;
         }
         if !anchors.has_workspace() {
             // Whatever loosens does not hold for a workspace that is none.
@@ -105,6 +106,7 @@ impl PathMatcher {
                 _ => {}
             }
         }
+        is_complete
     }
 
     /// Walks the tries for the root, for home, for the further roots and for scratch.

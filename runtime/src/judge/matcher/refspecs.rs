@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{Matcher, Presence, presence::certainty, scan::Kind, targets::Targets};
 use crate::{
-    disk::{Repository, with_included},
+    disk::{Repository, read_small, with_included},
     path,
 };
 
@@ -15,6 +15,8 @@ struct Pushing {
     branch: Option<String>,
     /// Those of every file that git may read.
     settings: Vec<String>,
+    /// The repository's folder of references.
+    references: Option<PathBuf>,
 }
 
 impl Pushing {
@@ -72,7 +74,14 @@ impl Matcher<'_> {
         let is_remote = operands
             .first()
             .is_none_or(|it| it.is_some_and(|name| !name.contains(['/', ':', '.'])));
-        found.at_most(if is_remote { Presence::Certain } else { Presence::Recognised })
+        let adds_tags = pushing
+            .values(|key| key == "push.followtags")
+            .any(|value| !value.starts_with(['f', 'n', '0']));
+        found.at_most(if is_remote && !adds_tags {
+            Presence::Certain
+        } else {
+            Presence::Recognised
+        })
     }
 
     fn destinations(&self, refspec: &str, pushing: &Pushing) -> Targets {
@@ -84,6 +93,16 @@ impl Matcher<'_> {
         let name = if is_current { pushing.branch.as_deref() } else { Some(source) };
         let Some(name) = name.filter(|_| !pushing.is_mapped()) else { return Targets::unknown() };
         let short = name.trim_start_matches("refs/").trim_start_matches("heads/");
+        let reference = |kind: &str| {
+            let file = pushing.references.as_ref()?.join(kind).join(short);
+            read_small(self.disk_context()?.disk(), &file).ok()?
+        };
+        // The name may stand for another branch, or for a tag.
+        if reference("heads").is_some_and(|it| it.starts_with("ref:"))
+            || reference("tags").is_some()
+        {
+            return Targets::unknown();
+        }
         let key = format!("branch.{}.merge", short.to_ascii_lowercase().replace('=', "_"));
         let upstream = pushing.values(|own| own == key && pushing.goes_upstream());
         let found = upstream.map(branch_named).fold(branch_named(name), Targets::and);
@@ -110,6 +129,7 @@ impl Matcher<'_> {
         );
         files.extend(repository.iter().flat_map(|it| it.setting_files(disk)));
         Some(Pushing {
+            references: repository.as_ref().map(|it| it.common(disk).join("refs")),
             branch: repository.and_then(|it| it.branch(disk)),
             settings: with_included(disk, files, &home)?,
         })

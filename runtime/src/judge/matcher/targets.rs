@@ -92,17 +92,23 @@ impl<'a> Matcher<'a> {
         [scan.syntax].into_iter().chain(above.into_iter().rev())
     }
 
-    pub fn targets(&mut self) -> Targets {
+    pub(super) fn targets(&mut self) -> Targets {
+        self.declared_targets().unwrap_or_else(Targets::unknown)
+    }
+
+    /// `None` for a program that has none.
+    pub fn declared_targets(&mut self) -> Option<Targets> {
         self.scan_all();
         let declared =
             self.levels().map(|level| self.tables.get(level.habits).target).find(|it| it.is_some());
         // An unknown word may be the option that chooses.
         let has_unknown =
             self.buffers.scan.arguments.iter().any(|it| it.marks.has(Marks::UNKNOWN_SUBCOMMAND));
-        let found = declared.map_or(Targets::unknown(), |id| {
-            self.given_by(self.tables.get(id), &Cell::new(MAX_SOURCES))
-        });
-        Targets { is_open: found.is_open || has_unknown, ..found }
+        let found = self.given_by(self.tables.get(declared?), &Cell::new(MAX_SOURCES));
+        // Elsewhere, there are other variables and other files.
+        let is_elsewhere = self.surroundings.folders.is_none()
+            && self.surroundings.script.is_some_and(|it| it.site.launcher.is_some());
+        Some(Targets { is_open: found.is_open || has_unknown || is_elsewhere, ..found })
     }
 
     fn given_by(&self, source: Source, budget: &Cell<usize>) -> Targets {
@@ -206,7 +212,9 @@ impl<'a> Matcher<'a> {
                 };
             }
         }
-        found.is_open |= script.site.has_unseen_variables;
+        // A launcher such as `aws-vault` chooses the target by variables of its own.
+        found.is_open |= script.site.has_unseen_variables
+            || script.site.launcher.is_some() && self.steadiness() == Steadiness::Changed;
         found
     }
 
