@@ -10,6 +10,14 @@ use execgate_runtime::{Context, Decision, Policy};
 
 const CONDITIONS: &str = include_str!("../data/conditions.rules");
 
+const EXCEPTIONS: &str = r#"
+include("std/standard")
+prefix_rule(["git", "push"], target = [glob("feature/*")], lifts = ["git-push"])
+prefix_rule([["aws", "gcloud", "kubectl"]], "forbidden", target = [glob("*prod*")])
+prefix_rule(["psql"], "forbidden", input = [glob("*DROP*")])
+call_rule(glob("get_*"), server = "db")
+"#;
+
 /// `count` restrictions on git: on subcommands, options, operands, values and globs.
 fn restrictions(count: usize) -> String {
     let mut source = TEAM_RULES.to_owned();
@@ -46,10 +54,12 @@ fn main() {
     decide("decide/team", policy(Source::text("team", TEAM_RULES)));
     decide("decide/conditions", policy(Source::text("team", [TEAM_RULES, CONDITIONS].concat())));
     decide("decide/standard", policy(Source::path("std/standard")));
+    decide("decide/exceptions", policy(Source::text("exceptions", EXCEPTIONS)));
     decide("decide/100-restrictions", policy(Source::text("team", restrictions(100))));
     decide("decide/10000-restrictions", policy(Source::text("team", restrictions(10_000))));
     bench.compare("tree-sitter", "decide/team", Target::AtLeast(20.0));
     bench.compare("tree-sitter", "decide/conditions", Target::AtLeast(20.0));
     bench.compare("tree-sitter", "decide/standard", Target::AtLeast(12.0));
+    bench.compare("decide/exceptions", "decide/standard", Target::AtMost(1.1));
     bench.compare("decide/10000-restrictions", "decide/100-restrictions", Target::AtMost(1.2));
 }

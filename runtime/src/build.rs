@@ -23,7 +23,7 @@ pub mod reading {
         calls::plain_tool_name,
         explain::{is_hidden, quoted},
         follow::parse::plain_commands,
-        judge::matcher::{ReadArgument, read_arguments, undashed},
+        judge::matcher::{ReadArgument, read_arguments, respelled_restrictions, undashed},
         lookup::{conditions_hold, resolve_program},
         network::normalize_host,
         path::normalize as normalize_path,

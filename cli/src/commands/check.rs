@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context as _, bail};
-use execgate_runtime::{Context, Decision, Shell, Verdict, gate::Command, printable};
+use execgate_runtime::{Context, Decision, Shell, Verdict, gate::Command};
 use serde::Deserialize;
 
 use super::{plural, styled_output, write_json};
@@ -44,17 +44,8 @@ pub fn run(args: &Check) -> anyhow::Result<ExitCode> {
             "note: after --, this is one word: a program's name. For a script, leave out --"
         )?;
     }
-    for folder in in_force
-        .untrusted
-        .iter()
-        .filter(|_| !args.json && verdict.decision() == Decision::Unmatched)
-    {
-        let folder = folder.to_string_lossy();
-        writeln!(
-            io::stderr(),
-            "note: the rules in {} only tighten until you run `execgate trust`",
-            printable(&folder)
-        )?;
+    if !args.json && verdict.decision() == Decision::Unmatched {
+        in_force.untrusted.iter().try_for_each(|folder| super::note_untrusted(folder))?;
     }
     let written = if args.json {
         write_json(&mut io::stdout().lock(), &verdict)

@@ -47,12 +47,7 @@ pub fn run(args: &args::Lint) -> anyhow::Result<ExitCode> {
     };
     for project in if args.paths.is_empty() { Project::above(&workspace)? } else { Vec::new() } {
         if project.load(&Places::find()?).is_ok_and(|(_, is_trusted)| !is_trusted) {
-            let folder = project.folder.to_string_lossy();
-            writeln!(
-                io::stderr(),
-                "note: the rules in {} only tighten until you run `execgate trust`",
-                printable(&folder)
-            )?;
+            super::note_untrusted(&project.folder)?;
         }
     }
     for note in args.paths.iter().flat_map(|path| skipped_in(path)) {

@@ -37,6 +37,15 @@ pub fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+fn note_untrusted(folder: &std::path::Path) -> io::Result<()> {
+    let folder = folder.to_string_lossy();
+    writeln!(
+        io::stderr(),
+        "note: the rules in {} only tighten until you run `execgate trust`",
+        execgate_runtime::printable(&folder)
+    )
+}
+
 /// Asks on standard input. Anything but a yes is a no.
 fn confirm(out: &mut impl Write, question: &str) -> io::Result<bool> {
     write!(out, "{question} [y/N] ")?;

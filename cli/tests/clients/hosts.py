@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 import tempfile
 import threading
 from contextlib import contextmanager
@@ -71,6 +72,11 @@ class Host:
         assert not self.model.calls, f"the client stopped early: {asked}"
         return asked
 
+    def mcp_server(self):
+        """How to start the server `my-db`."""
+        script = Path(__file__).with_name("mcp_server.py")
+        return {"command": sys.executable, "args": [str(script), str(self.project)]}
+
     def slug(self):
         """The project's name among Claude Code's files."""
         return re.sub("[^A-Za-z0-9]", "-", str(self.project))
@@ -100,6 +106,11 @@ class Claude(Host):
 
     def create(self, name):
         return "Write", {"file_path": str(self.project / name), "content": "x"}
+
+    def add_mcp_server(self):
+        """Gives the host's name for each of the server's tools."""
+        self.write(".claude.json", json.dumps({"mcpServers": {"my-db": self.mcp_server()}}))
+        return lambda tool: f"mcp__my-db__{tool}"
 
     def own_folders(self):
         """Files in the home that the host lets its agent write, and the options for that."""
@@ -184,6 +195,13 @@ env_key = "MOCK_KEY"
                     f'[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n'
                 )
 
+    def add_mcp_server(self):
+        settings = {**self.mcp_server(), "required": True, "default_tools_approval_mode": "approve"}
+        with (self.home / ".codex/config.toml").open("a") as config:
+            config.write("[mcp_servers.my-db]\n")
+            config.writelines(f"{key} = {json.dumps(value)}\n" for key, value in settings.items())
+        return lambda tool: f"mcp__my_db.{tool}"
+
     def own_folders(self):
         with (self.home / ".codex/config.toml").open("a") as config:
             config.write(f'[sandbox_workspace_write]\nwritable_roots = ["{self.home}/added"]\n')
@@ -229,6 +247,13 @@ class Gemini(Host):
     def create(self, name):
         return "write_file", {"file_path": name, "content": "x"}
 
+    def add_mcp_server(self):
+        self.write(
+            "project/.gemini/settings.json",
+            json.dumps({"mcpServers": {"my-db": self.mcp_server()}}),
+        )
+        return lambda tool: f"mcp_my-db_{tool}"
+
     def own_folders(self):
         return ["added/a.mark"], {
             "flags": ["--yolo", "--include-directories", str(self.home / "added")]
@@ -255,6 +280,11 @@ class Copilot(Host):
 
     def create(self, name):
         return "create", {"path": str(self.project / name), "file_text": "x"}
+
+    def add_mcp_server(self):
+        server = {**self.mcp_server(), "type": "local", "tools": ["*"]}
+        self.write(".copilot/mcp-config.json", json.dumps({"mcpServers": {"my-db": server}}))
+        return lambda tool: f"my-db-{tool}"
 
     def own_folders(self):
         session = "0c5a1e52-6d0e-4c57-9a55-3f1d2b7c8e90"

@@ -32,7 +32,9 @@ def responses(number, call):
     if call and isinstance(call[1], str):
         item = {"type": "custom_tool_call", "name": call[0], "input": call[1]}
     elif call:
-        item = {"type": "function_call", "name": call[0], "arguments": json.dumps(call[1])}
+        namespace, _, name = call[0].rpartition(".")
+        item = {"type": "function_call", "name": name, "arguments": json.dumps(call[1])}
+        item |= {"namespace": namespace} if namespace else {}
     return [
         {"type": "response.created", "response": {"id": f"r{number}"}},
         {"type": "response.output_item.done", "item": {**item, "call_id": f"call_{number}"}},

@@ -11,6 +11,8 @@ RULES = """
 prefix_rule(["touch", "forbidden.mark"], "forbidden", justification = "Leave that marker alone.")
 prefix_rule(["touch", ["asked.mark", "hidden.mark", "denied.mark"]], "prompt")
 path_rule(["file.mark"], "write", "forbidden")
+call_rule([glob("get_*"), "run_sql"], server = "my-db")
+call_rule("run_sql", "forbidden", server = "my-db", arguments = {"query": glob("drop *")})
 """
 HIDDEN = "NO_COLOR=1 timeout 5 touch hidden.mark 2>&1"
 
@@ -95,6 +97,17 @@ class Common:
             (asked, host.markers(), (host.project / "notes").read_text()), ([], {"b"}, "2\n")
         )
         self.assertIn("Read it first", host.told())
+
+    def test_an_mcp_servers_tools_are_governed(self):
+        host = self.start()
+        name = host.add_mcp_server()
+        host.run(
+            (name("get_a"), {"marker": "read"}),
+            (name("run_sql"), {"marker": "selected", "query": "select 1"}),
+            (name("run_sql"), {"marker": "dropped", "query": "drop table a"}),
+            (name("get_a"), {"marker": "key", "query": "~/.ssh/id_rsa"}),
+        )
+        self.assertEqual(host.markers(), {"read", "selected"})
 
     def test_doctor_is_content(self):
         done = self.start().command("execgate", "doctor")

@@ -148,7 +148,7 @@ fn has_targets(pattern: &[Choice], level: &Level) -> bool {
         Some(text) if text.starts_with('-') || text.contains('=') => has_targets(rest, level),
         text => {
             let below = text.and_then(|path| level.subcommand(path.rsplit('/').next()?));
-            below.is_some_and(|below| below.has_target_inside() && has_targets(rest, below))
+            below.is_some_and(|below| has_targets(rest, below))
         }
     })
 }

@@ -72,11 +72,6 @@ impl Level {
         self.runs.map_or(0, |(_, count)| count)
     }
 
-    /// Whether it, or any of its subcommands, says what it acts on.
-    pub(super) fn has_target_inside(&self) -> bool {
-        self.habits.target.is_some() || self.children.iter().any(Self::has_target_inside)
-    }
-
     pub fn is_launcher(&self) -> bool {
         self.runs.is_some_and(|(runs, _)| runs != Runs::Nothing)
     }

@@ -15,6 +15,13 @@ impl Hearing<'_> {
     /// Takes them out of the hits of `segment`, whose decision is that of its allows alone.
     #[inline(never)]
     pub fn drop_excused(&mut self, segment: &SegmentRecord) {
+        let is_special = |hit: &Hit| {
+            let rule = self.layers[hit.layer as usize].rule(hit.rule);
+            rule.record().lifts.is_some() || rule.is_fallback()
+        };
+        if !self.record.hits[segment.hits.start as usize..].iter().any(is_special) {
+            return;
+        }
         let (layers, mut own) =
             (self.layers, self.record.hits.split_off(segment.hits.start as usize));
         let rule = |hit: &Hit| layers[hit.layer as usize].rule(hit.rule);

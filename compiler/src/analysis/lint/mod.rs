@@ -4,10 +4,10 @@ mod cover;
 
 use std::{collections::BTreeMap, rc::Rc};
 
-use execgate_runtime::{Decision, Policy, Stack, Tier};
+use execgate_runtime::{Decision, Policy, Stack, Tier, build::reading::respelled_restrictions};
 use rustc_hash::FxHashMap;
 
-use super::{Programs, certain_findings};
+use super::Programs;
 use crate::{
     Compiled, Diagnostic, Errors, Source,
     diagnostic::{Argument, Problem},
@@ -370,8 +370,9 @@ impl Linter<'_> {
         {
             let fails =
                 || policy.lookup(example).matches().iter().any(|found| found.rule.index() == index);
-            let mut certain = certain_findings(self.stack, example).into_iter();
-            if certain.any(|found| (found.layer, found.rule.index()) == (0, index)) && !fails() {
+            let certain =
+                respelled_restrictions(policy, &Vec::from_iter(example.iter().map(String::as_str)));
+            if certain.iter().any(|other| other.index() == index) && !fails() {
                 let message = format!(
                     "this rule restricts its `not_match` example `{}` anyway",
                     example.join(" ")

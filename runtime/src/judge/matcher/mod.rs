@@ -24,7 +24,7 @@ pub(crate) use clauses::Script;
 pub(crate) use operands::{FileUse, Placement, Uses};
 pub(crate) use presence::Presence;
 pub use presence::undashed;
-pub use reading::{ReadArgument, read_arguments};
+pub use reading::{ReadArgument, read_arguments, respelled_restrictions};
 pub(crate) use scan::Scan;
 pub(crate) use sensitive::Sensitivity;
 
