@@ -6,6 +6,7 @@ use super::{Action, ApprovalKind, Command, Grant, Request, Session};
 use crate::disk::Digest;
 use crate::{
     Access, Context, Decision, Effect, Exception, SegmentKind, Tool, Verdict,
+    decide::{self, Extent},
     gate::{Aftermath, Concealed, MAX_FILES, Part, Ruling},
     judge::Touch,
     network, path,
@@ -204,12 +205,10 @@ impl Session {
         let path = touch.path.as_deref().filter(|_| touch.is_literal).map(path::to_native);
         let content =
             path.as_deref().and_then(|path| Digest::of_file(self.gate.context.disk(), path));
+        // Writing into a folder shows nothing of what else is in it.
         let is_guarded = |path| {
-            self.gate
-                .stack
-                .decide_file(path, Access::Read, &self.gate.context)
-                .decision()
-                .restricts()
+            let (layers, context) = (self.gate.stack.layers(), &self.gate.context);
+            decide::file(layers, path, Access::Read, Extent::Itself, context).decision.restricts()
         };
         let is_secret = self.config.layers.policy
             && content.is_some()
