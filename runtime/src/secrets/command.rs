@@ -137,7 +137,9 @@ impl<'v> Search<'v> {
             search.scan_command(segment.values(), &mut buffers);
         }
         let writes_protected = || {
+            // No text of a command's goes into a folder, which would have to be searched.
             let files = verdict.segments().flat_map(|segment| segment.files_written());
+            let files = files.filter(|file| !context.disk().is_folder(file.as_ref()));
             let protects = LazyCell::new(|| detector.protection());
             files
                 .enumerate()
