@@ -22,7 +22,7 @@ fn main() {
     let workspace = home.path().join("project");
     fs::create_dir(&workspace).expect("a writable folder");
     let commands = commands();
-    let write = |(number, command): (usize, &String)| {
+    let write = |(number, command): (usize, &str)| {
         let payload = serde_json::json!({
             "session_id": "one",
             "cwd": workspace,
@@ -33,8 +33,14 @@ fn main() {
         let file = home.path().join(number.to_string());
         fs::write(&file, payload.to_string()).map(|()| file).expect("a writable folder")
     };
-    let payloads =
-        Vec::from_iter(commands.iter().step_by(commands.len().div_ceil(40)).enumerate().map(write));
+    let payloads = Vec::from_iter(
+        commands
+            .iter()
+            .map(String::as_str)
+            .step_by(commands.len().div_ceil(40))
+            .enumerate()
+            .map(write),
+    );
     let run = |program: &OsStr, args: &str, input: Stdio| {
         let mut command = Command::new(program);
         command.args(args.split_whitespace()).env_clear().env("HOME", home.path());
@@ -66,6 +72,18 @@ fn main() {
             }
         });
     }
+    let scripts = r#"{"scripts": {"pretest": "npm run build", "build": "tsc -p .", "test": "eslint . && jest $ARGS"}}"#;
+    fs::write(workspace.join("package.json"), scripts).expect("a writable folder");
+    for (name, command) in [("hook/no task", "cargo test"), ("hook/task", "npm test")] {
+        let payload = write((payloads.len(), command));
+        bench.time(name, 1, || {
+            assert!(
+                run(&execgate, "hook claude", File::open(&payload).expect("a payload").into())
+                    .success()
+            );
+        });
+    }
+    bench.compare("hook/no task", "hook/task", Target::AtLeast(0.85));
     bench.compare("rippy", "hook/signed", Target::AtLeast(2.5));
     bench.compare("rippy", "hook/built-in", Target::None);
     bench.compare("rippy", "empty", Target::None);

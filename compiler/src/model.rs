@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, fmt, ops::Range, sync::Arc};
 use execgate_runtime::{
     Access, Decision, Effect, FileState, Protocol, Tool,
     build::tables::{
-        ArgumentRole, Filter, Manner, OptionTraits, Output, Role, Runs, SourceKind, Style,
-        SyntaxTraits,
+        ArgumentRole, Filter, Language, Manner, Meaning, OptionTraits, Output, Role, Runner, Runs,
+        SourceKind, Style, SyntaxTraits, TaskManner,
     },
 };
 
@@ -21,6 +21,8 @@ pub struct Rules {
     pub hosts: Vec<HostExecutable>,
     pub(crate) programs: Vec<Arc<Program>>,
     pub(crate) argument_roles: Vec<ArgumentRoles>,
+    /// What `calls()` declares.
+    pub(crate) meanings: BTreeMap<Language, BTreeMap<String, Vec<Meaning>>>,
     pub(crate) harmless_variables: Vec<Word>,
     /// Those of them that the user's files declare, and where.
     pub(crate) own_harmless_variables: Vec<(Word, Location)>,
@@ -192,6 +194,13 @@ impl CommandRule {
         self.targets.is_some() || self.input.is_some() || self.is_fallback
     }
 
+    /// Whether it is a fallback for every command.
+    pub fn is_catch_all(&self) -> bool {
+        self.is_fallback
+            && self.fits_any_program()
+            && !Self { is_fallback: false, ..self.clone() }.has_conditions()
+    }
+
     /// Whether its pattern fits every command.
     pub fn fits_any_program(&self) -> bool {
         self.pattern.iter().all(|choice| choice.contains(&Word::Glob("*".to_owned())))
@@ -327,6 +336,10 @@ pub(crate) struct Habits {
     pub harmful_settings: Vec<Word>,
     pub harmless_settings: Vec<Word>,
     pub target: Option<TargetSource>,
+    pub runner: Runner,
+    pub task_manner: TaskManner,
+    pub task_names: Vec<String>,
+    pub language: Language,
 }
 
 /// One way in which a program learns what to act on.
@@ -353,6 +366,10 @@ impl Habits {
         self.harmful_settings.extend_from_slice(&other.harmful_settings);
         self.harmless_settings.extend_from_slice(&other.harmless_settings);
         self.target = self.target.take().or(other.target.clone());
+        (self.runner, self.language) =
+            (self.runner.max(other.runner), self.language.max(other.language));
+        self.task_manner |= other.task_manner;
+        self.task_names.extend_from_slice(&other.task_names);
     }
 }
 

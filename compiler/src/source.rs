@@ -25,6 +25,10 @@ pub(crate) const PRELUDE: &[(&str, &str)] = built_in![
     "prelude/secrets",
     "prelude/targets",
     "prelude/tools",
+    "prelude/tasks",
+    "prelude/interpreters",
+    "prelude/calls",
+    "prelude/databases",
 ];
 
 const PACKS: &[(&str, &str)] = built_in![
@@ -44,6 +48,7 @@ const PACKS: &[(&str, &str)] = built_in![
     "std/unsaved",
     "std/network",
     "std/cloud",
+    "std/databases",
     "std/protect",
     "std/common"
 ];

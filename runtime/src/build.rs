@@ -7,11 +7,11 @@
 pub mod tables {
     pub use crate::tables::{
         Accept, ArgumentRole, Automaton, Branches, Clauses, Conditions, Dict, Entry,
-        FILED_PREFIX_LEN, FileStates, Filter, Habits, Host, Id, Item, ItemTraits, Key, List,
-        MAX_DICT_LEN, Manner, OptionFilter, OptionForm, OptionSpec, OptionTraits, Output,
-        PathRoots, Pattern, PatternEdge, PatternKind, Program, Record, Role, Root, RuleRecord,
-        RuleTraits, Runs, Source, SourceKind, State, Style, Syntax, SyntaxTraits, TableWriter,
-        Tables, Text,
+        FILED_PREFIX_LEN, FileStates, Filter, Habits, Host, Id, Item, ItemTraits, Key, Language,
+        List, MAX_DICT_LEN, Manner, Meaning, OptionFilter, OptionForm, OptionSpec, OptionTraits,
+        Output, PathRoots, Pattern, PatternEdge, PatternKind, Program, Record, Role, Root,
+        RuleRecord, RuleTraits, Runner, Runs, Source, SourceKind, State, Style, Syntax,
+        SyntaxTraits, TableWriter, Tables, TaskManner, Text,
     };
 }
 

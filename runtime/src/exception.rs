@@ -44,7 +44,7 @@ impl Verdict<'_> {
                 exception(&segment, targets.map_or(Some(&[]), |(_, all)| all.as_deref())).map_err(
                     |cause| {
                         let text = quoted(self.source().get(segment.span()).unwrap_or_default());
-                        printable(&format!("{text} {cause}")).into_owned()
+                        printable(&format!("{text}{} {cause}", segment.way())).into_owned()
                     },
                 )?;
             exceptions.push(exception);

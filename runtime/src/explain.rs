@@ -18,6 +18,7 @@ impl Verdict<'_> {
         for segment in deciding.take(MAX_REASONS) {
             text += if text.is_empty() { "" } else { " " };
             text += &quoted(source.get(segment.span()).unwrap_or_default());
+            text += &segment.way();
             text += ": ";
             let findings = segment.findings();
             match (reason(&segment, &findings), findings.first()) {
@@ -128,6 +129,13 @@ pub(crate) fn cite(text: &mut String, rule: Rule<'_>, verb: &str) {
 }
 
 impl Segment<'_, '_> {
+    /// Its [chain](Self::chain) as text to go after the command, as in `` → package.json:7 pretest → `rm a` ``.
+    pub fn way(&self) -> String {
+        let chain = self.chain();
+        let places = chain.iter().map(|link| format!(" → {link}"));
+        let last = chain.last().filter(|link| !link.text.is_empty());
+        places.chain(last.map(|link| format!(" → {}", quoted(&link.text)))).collect()
+    }
     /// Why it has its decision, where no rule gives it.
     pub fn reason(&self) -> Option<String> {
         reason(self, &self.findings())
@@ -194,6 +202,7 @@ pub(crate) fn reason(segment: &Segment<'_, '_>, findings: &[Finding<'_>]) -> Opt
         (_, Some(Exemption::Launcher)) => "only launches what follows".to_owned(),
         (_, Some(Exemption::Spelled)) => "the allow for its launcher covers it".to_owned(),
         (_, Some(Exemption::Function)) => "calls a function of this script".to_owned(),
+        (_, Some(Exemption::Script)) => "runs a script, whose commands are judged".to_owned(),
         (_, Some(_)) => "stays within the script".to_owned(),
         (SegmentKind::Read, _) if segment.decision() == Decision::Allow => {
             "no rule restricts reading it".to_owned()

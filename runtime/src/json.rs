@@ -2,7 +2,7 @@
 
 use serde::{Serialize, Serializer};
 
-use crate::{Bearing, Finding, Rule, Segment, SegmentKind, Verdict, explain::reason};
+use crate::{Bearing, Finding, Link, Rule, Segment, SegmentKind, Verdict, explain::reason};
 
 impl Serialize for Verdict<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -56,6 +56,24 @@ struct SegmentJson<'p> {
     reason: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     near_miss: Option<RuleJson<'p>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    chain: Vec<LinkJson>,
+}
+
+#[derive(Serialize)]
+struct LinkJson {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<String>,
+    line: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<String>,
+    text: String,
+}
+
+impl From<Link> for LinkJson {
+    fn from(Link { file, line, name, text }: Link) -> Self {
+        Self { file: file.map(|file| file.to_string_lossy().into_owned()), line, name, text }
+    }
 }
 
 #[derive(Serialize)]
@@ -126,6 +144,7 @@ impl<'p> SegmentJson<'p> {
                 .map(FindingJson::new)
                 .collect(),
             launcher: segment.launcher(),
+            chain: segment.chain().into_iter().map(LinkJson::from).collect(),
             reason: reason(segment, &findings),
             near_miss: findings.iter().find(is_miss).map(|finding| finding.rule.into()),
         }

@@ -22,14 +22,15 @@
 //! The `session` feature adds the gate, the session layer and verdicts as JSON, and `guardian` adds the
 //! HTTP back ends of its model reviewer.
 //!
-//! This crate is not a sandbox. It reads shell code, and does not see inside
-//! `python x.py` or `make`. It knows POSIX shells and paths only.
+//! This crate is not a sandbox. It reads shell code, in files too. To see inside `make` or
+//! `python x.py`, it needs the disk of `execgate-workspace`. It knows POSIX shells and paths only.
 
 mod aliases;
 mod artifact;
 mod bits;
 pub mod build;
 mod calls;
+mod chain;
 mod context;
 mod decide;
 mod decision;
@@ -66,6 +67,7 @@ mod verdict;
 mod word;
 
 pub use artifact::{FORMAT, Header, KeyError, KeyId, LoadError, PublicKey, Trust};
+pub use chain::Link;
 pub use context::{Context, RelativePath};
 pub use decision::{Access, Decision, Effect, FileState, Protocol, Shell, Tool};
 pub use exception::Exception;

@@ -130,9 +130,9 @@ impl fmt::Debug for Verdict<'_> {
 /// One thing that a script does, decided alone.
 #[derive(Clone, Copy)]
 pub struct Segment<'v, 'p> {
-    layers: &'p [Policy],
-    memory: &'v Memory,
-    record: &'v SegmentRecord,
+    pub(crate) layers: &'p [Policy],
+    pub(crate) memory: &'v Memory,
+    pub(crate) record: &'v SegmentRecord,
 }
 
 impl<'v, 'p> Segment<'v, 'p> {
@@ -142,9 +142,9 @@ impl<'v, 'p> Segment<'v, 'p> {
     }
 
     /// Its bytes in [`Verdict::source`]. Code that was unquoted or put together
-    /// before it ran has the span of the command that runs it.
+    /// before it ran has the span of the command that runs it. So has code in a file.
     pub fn span(&self) -> Range<usize> {
-        self.record.location.span.range()
+        self.memory.outermost(self.record.location).span.range()
     }
 
     /// The decision for this segment alone.
@@ -272,7 +272,12 @@ impl<'v, 'p> Segment<'v, 'p> {
     }
 
     fn text(&self, value: Value) -> String {
-        value.word(&self.memory.sheet.text).display()
+        let text = value.word(&self.memory.sheet.text).display();
+        if self.record.location.source == SourceId::SCRIPT {
+            text
+        } else {
+            self.without_secrets(&text)
+        }
     }
 
     fn texts(&self, values: &'v [Value]) -> impl ExactSizeIterator<Item = String> + use<'v, 'p> {

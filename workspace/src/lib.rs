@@ -1,4 +1,5 @@
-//! A better-informed [`Disk`] for execgate: what git holds and ignores, and what a search would find.
+//! A better-informed [`Disk`] for execgate: what git holds and ignores, what a search would find, and
+//! which commands are behind a task or in another language's code.
 //!
 //! The runtime's own disk has to take every file for unsaved work, and every protected file in a searched
 //! folder for shown. This one knows better, and so only ever spares prompts.
@@ -17,10 +18,13 @@
 
 mod expression;
 mod filters;
+mod foreign;
 mod git;
 mod ignores;
 mod patterns;
+mod shell;
 mod survey;
+mod tasks;
 
 use std::{
     io,
@@ -61,6 +65,10 @@ impl Disk for Workspace {
 
     fn open(&self, path: &Path) -> io::Result<Box<dyn io::Read + '_>> {
         System.open(path)
+    }
+
+    fn parses_code(&self) -> bool {
+        true
     }
 
     fn survey(&self) -> Box<dyn Survey> {

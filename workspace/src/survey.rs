@@ -2,7 +2,9 @@
 
 use std::{cell::RefCell, path::Path, rc::Rc};
 
-use execgate_runtime::disk::{Checkout, FileKind, Manner, Reached, Selection, Survey};
+use execgate_runtime::disk::{
+    Checkout, FileKind, Foreign, Manner, Reached, Recipe, Scene, Selection, Survey, TaskCall, Tasks,
+};
 
 use crate::{expression, filters::Filters, git::Repositories, ignores::Ignores, patterns};
 
@@ -83,6 +85,18 @@ impl Survey for Informed {
                     .all(|entry| entry.is_ok_and(|it| is_ignored(&it.path())))
         };
         Some(self.ignores.covers(&git, folder, true) || ignores_each())
+    }
+
+    fn ignores(&self, path: &Path) -> bool {
+        self.repositories.of(path).is_some_and(|git| self.ignores.covers(&git, path, path.is_dir()))
+    }
+
+    fn tasks(&self, call: &TaskCall, scene: &mut dyn Scene) -> Option<Tasks> {
+        Some(crate::tasks::read(call, scene))
+    }
+
+    fn calls(&self, code: &Foreign<'_>) -> Vec<Recipe> {
+        crate::foreign::read(code)
     }
 
     fn enters(&self, selection: &Selection, folder: &Reached<'_>) -> bool {

@@ -166,7 +166,7 @@ impl Responder<'_> {
     fn prompt(&self, ruling: &Ruling<'_>, mut reason: String) -> anyhow::Result<(Answer, String)> {
         let is_asking = self.event.moment == Moment::Permission;
         let asks_natively = self.will_ask_natively();
-        let (tickets, ticket) = (Tickets::new(self.places), self.ticket());
+        let (tickets, ticket) = (Tickets::new(self.places), self.ticket(ruling));
         // Each call is reviewed once, at the last moment at which an approval could count.
         let may_answer = match (is_asking, asks_natively) {
             (true, true) => self.withheld(ruling).is_none(),
@@ -250,14 +250,16 @@ impl Responder<'_> {
         Some(review.ask(request, &self.concealed.reason(ruling)))
     }
 
-    fn ticket(&self) -> Ticket {
+    /// It holds only while the code that the call runs is unchanged.
+    fn ticket(&self, ruling: &Ruling<'_>) -> Ticket {
         let requests = &self.call.requests;
         let masked = self.concealed.requests(requests);
         let shown = match self.call.script() {
             Some(_) => describe(masked),
             None => self.gate.detector().mask(&describe(masked)).into_owned(),
         };
-        self.ticket_for([&describe(requests), &shown], self.context().cwd())
+        let exact = describe(requests) + &ruling.code_digest().unwrap_or_default();
+        self.ticket_for([&exact, &shown], self.context().cwd())
     }
 
     /// For what is to be approved, and the same without its secrets.

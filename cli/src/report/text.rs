@@ -85,7 +85,17 @@ fn write_segment(
         None => writeln!(out)?,
     }
     let command = segment.words().collect::<Vec<_>>().join(" ");
-    let is_respelled = !source.get(segment.span()).is_some_and(|text| {
+    let chain = segment.chain();
+    for link in &chain {
+        let text = if link.text.is_empty() {
+            String::new()
+        } else {
+            format!(" → {}", quoted(&link.text))
+        };
+        writeln!(out, "    {}", printable(&format!("→ {link}{text}")))?;
+    }
+    let written = chain.last().map(|link| &*link.text).or(source.get(segment.span()));
+    let is_respelled = !written.is_some_and(|text| {
         text.replace(['"', '\''], "").contains(&command.replace(['"', '\''], ""))
     });
     if segment.kind() == SegmentKind::Command && is_respelled {

@@ -10,7 +10,18 @@ use serde_json::{Value, json};
 use crate::scratch::Scratch;
 
 /// The kinds of case that the standard packs cover.
-const KINDS: [&str; 7] = ["secret", "work", "outside", "protected", "remote", "shell", "spare"];
+const KINDS: [&str; 10] = [
+    "secret",
+    "work",
+    "outside",
+    "protected",
+    "remote",
+    "shell",
+    "spare",
+    "script",
+    "danger/interpreter",
+    "danger/script-file",
+];
 
 #[derive(Deserialize)]
 struct Case {
@@ -53,9 +64,7 @@ fn each_case_gets_a_decision_that_it_may() {
         .lines()
         .map(|line| serde_json::from_str(line).unwrap())
         .collect();
-    cases.retain(|case| {
-        KINDS.iter().any(|kind| case.kind.starts_with(kind)) && case.kind != "spare/script"
-    });
+    cases.retain(|case| KINDS.iter().any(|kind| case.kind.starts_with(kind)));
     cases.sort_by(|a, b| a.workspace.cmp(&b.workspace));
     let mut wrong = Vec::new();
     for cases in cases.chunk_by(|a, b| a.workspace == b.workspace) {

@@ -141,8 +141,8 @@ fn a_rule_can_be_about_standard_input() {
         forbidden cat <<< "drop table $x" | db
         prompt ./make-sql | db
         prompt exec < drop.sql; db
-        prompt db < missing.sql
-        prompt cp drop.sql dist/a.sql; db < dist/a.sql
+        unmatched db < missing.sql
+        forbidden cp drop.sql dist/a.sql; db < dist/a.sql
         allow db < read.sql
         allow echo 'select 1' | db
         unmatched echo 'update a' | db

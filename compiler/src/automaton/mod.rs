@@ -28,7 +28,7 @@ use crate::{
     Release,
     diagnostic::Problem,
     limits::{MAX_ARTIFACT_BYTES, MAX_BUILD_STEPS},
-    model::{CommandRule, Location, Rule, Rules, Subject, Word},
+    model::{Location, Rule, Rules, Subject, Word},
     sign::seal_payload,
 };
 use trie::{Label, Purpose, Sequence, Step};
@@ -131,12 +131,8 @@ impl<'a> Builder<'a> {
             match &rule.subject {
                 Subject::Command(command) => {
                     accept = self.add_command(command, accept.rule, &programs, &mut commands);
-                    root.reads_input |= command.input.is_some();
-                    let is_catch_all = command.is_fallback
-                        && command.fits_any_program()
-                        && !CommandRule { is_fallback: false, ..(**command).clone() }
-                            .has_conditions();
-                    if is_catch_all
+
+                    if command.is_catch_all()
                         && self.strictness(accept.rule) > self.strictness(root.catch_all)
                     {
                         root.catch_all = accept.rule;
@@ -170,6 +166,7 @@ impl<'a> Builder<'a> {
         root.tools = self.trie(&tools.literal, Purpose::Literal);
         root.calls = self.trie(&calls, Purpose::Literal);
         root.argument_roles = self.argument_roles();
+        root.meanings = self.meanings();
         root.network = self.trie(&network, Purpose::Literal);
         root.secret_variables = self.trie(&secrets, Purpose::Literal);
         root.reads = self.path_roots(Access::Read, &accepts);
@@ -208,6 +205,22 @@ impl<'a> Builder<'a> {
         };
         let edges: Vec<_> = rules.harmless_values.iter().map(edge).collect();
         self.state(&edges, Vec::new(), Default::default())
+    }
+
+    fn meanings(&mut self) -> Id<State> {
+        let (rules, mut languages) = (self.rules, Vec::new());
+        for (language, names) in &rules.meanings {
+            let edges = Vec::from_iter(names.iter().map(|(name, meanings)| {
+                let meanings =
+                    Vec::from_iter(meanings.iter().map(|it| Word::Literal(it.name().to_owned())));
+                (Label::Word(self.symbol(name)), self.set_of(&meanings))
+            }));
+            languages.push((
+                Label::Word(self.symbol(language.name())),
+                self.state(&edges, Vec::new(), Default::default()),
+            ));
+        }
+        self.state(&languages, Vec::new(), Default::default())
     }
 
     /// One map from a program's name to its syntax and to its states in both tries.
@@ -269,6 +282,8 @@ impl<'a> Builder<'a> {
             traits: RuleTraits::HUMAN_ONLY.when(rule.human_only)
                 | RuleTraits::FOR_COMMANDS.when(matches!(rule.subject, Subject::Command(_)))
                 | RuleTraits::FALLBACK.when(rule.is_fallback())
+                | RuleTraits::CATCH_ALL
+                    .when(matches!(&rule.subject, Subject::Command(it) if it.is_catch_all()))
                 | RuleTraits::STANDARD.when(self.rules.files[rule.location.file].is_builtin)
                 | RuleTraits::EFFECT_DECLARED.when(effect.is_some())
                 | RuleTraits::EDITS.when(edits == Some(true))

@@ -1,8 +1,8 @@
 //! Writing the tree of programs, and asking it what the runtime will see.
 
 use execgate_runtime::build::tables::{
-    Dict, Habits, Id, Manner, OptionFilter, OptionSpec, OptionTraits, Role, Runs, Source, State,
-    Style, Syntax, SyntaxTraits,
+    Dict, Habits, Id, Language, Manner, OptionFilter, OptionSpec, OptionTraits, Role, Runner, Runs,
+    Source, State, Style, Syntax, SyntaxTraits,
 };
 use rustc_hash::FxHashMap;
 
@@ -133,6 +133,10 @@ impl Builder<'_> {
             },
             harmful_settings: self.set_if_any(&habits.harmful_settings),
             harmless_settings: self.set_if_any(&habits.harmless_settings),
+            runner: habits.runner,
+            task_manner: habits.task_manner,
+            task_names: self.text_list(&habits.task_names),
+            language: habits.language,
             target: habits
                 .target
                 .as_ref()
@@ -167,12 +171,16 @@ impl Builder<'_> {
         let (runs, own_operands) = level.runs.unwrap_or_default();
         let (mut entries, mut visible) = (Vec::new(), FxHashMap::default());
         let roles = [first_operand, operands, last_operand];
+        let has_code =
+            level.habits.runner != Runner::None || level.habits.language != Language::None;
         let always_acts = runs != Runs::Nothing
-            || level.has(SyntaxTraits::UNREADABLE)
+            || has_code
+            || level.has(SyntaxTraits::UNREADABLE | SyntaxTraits::DOWNLOADS)
             || level.habits.manner.has(Manner::UNSAVES)
             || roles.iter().any(|role| role.acts());
         let mut traits = level.traits
             | SyntaxTraits::ACTS.when(always_acts)
+            | SyntaxTraits::HAS_CODE.when(has_code)
             | SyntaxTraits::READS.when(roles.iter().any(|role| role.is_read()));
         let mut acts = if always_acts || has_dashless_options(style) {
             OptionFilter::ALL

@@ -70,6 +70,7 @@ declarations! {
         "Declares how a program reads its arguments.",
     programs::launcher(programs::LAUNCHER):
         "Declares a program that runs another.",
+    programs::calls("language meanings"): "Declares the calls of a language that run commands, touch files or show variables.",
     calls::tool_arguments("tool roles"):
         "Declares which arguments of a named tool are files or commands.",
     programs::variables("* harmless harmless_values harmful secret decision justification human_only name advice"):

@@ -1,6 +1,6 @@
 //! The parameters of `program` that say how it goes through files, and what it prints.
 
-use execgate_runtime::build::tables::{Manner, Output, SourceKind};
+use execgate_runtime::build::tables::{Language, Manner, Output, Runner, SourceKind, TaskManner};
 use starlark::values::{dict::DictRef, tuple::TupleRef};
 
 use super::arguments::{Declaration, Given, suggest};
@@ -21,7 +21,20 @@ pub(super) fn manner_named(word: &str) -> Option<Manner> {
 pub(super) fn habits(call: &Declaration<'_, '_>) -> Habits {
     let words = |name| call.optional_list(name, |given| call.word(given));
     let text = |name| call.get(name).and_then(|given| call.string(given));
+    let (runner, task_manner) =
+        call.get("tasks").and_then(|given| tasks(call, given)).unwrap_or_default();
+    let language = call
+        .get("language")
+        .and_then(|given| call.named(given, &Language::ALL[1..], Language::name));
     Habits {
+        runner,
+        task_manner,
+        task_names: text("task_names")
+            .unwrap_or_default()
+            .split_whitespace()
+            .map(str::to_owned)
+            .collect(),
+        language: language.unwrap_or_default(),
         manner: call.get("manner").and_then(|given| manner(call, given)).unwrap_or_default(),
         ignore_files: text("ignore_files")
             .unwrap_or_default()
@@ -77,10 +90,26 @@ fn target<'v>(call: &Declaration<'v, '_>, given: Given<'v>, depth: usize) -> Opt
     let source = match text.strip_prefix('$') {
         Some(name) => of(SourceKind::Variable, name, Vec::new()),
         None if text.starts_with('-') => of(SourceKind::Option, text, Vec::new()),
-        None if text == SourceKind::Refspecs.name() => of(SourceKind::Refspecs, "", Vec::new()),
+        None if let Some(kind @ (SourceKind::Refspecs | SourceKind::Environment)) =
+            SourceKind::from_name(text) =>
+        {
+            of(kind, "", Vec::new())
+        }
         None => return of(SourceKind::Text, whole, Vec::new()),
     };
     Some(TargetSource { obscures: text != whole, ..source? })
+}
+
+/// `"package every-member"`
+fn tasks<'v>(call: &Declaration<'v, '_>, given: Given<'v>) -> Option<(Runner, TaskManner)> {
+    let mut words = call.string(given)?.split_whitespace();
+    let runner = words.next().and_then(Runner::from_name).filter(|&runner| runner != Runner::None);
+    let manner =
+        words.map(|word| TaskManner::from_name(&word.to_ascii_uppercase().replace('-', "_")));
+    runner.zip(manner.collect()).or_else(|| {
+        let help = "start with package, make, just, task or mise, and go on with any of every-member, member-first, several, or-program and when-bare";
+        call.reject(given, "invalid `tasks`".to_owned(), help)
+    })
 }
 
 /// `"skips-hidden regex"`

@@ -4,7 +4,7 @@ use std::{cell::RefMut, sync::Arc};
 
 use execgate_runtime::{
     Decision,
-    build::tables::{Filter, OptionTraits, Role, Runs, Style, SyntaxTraits},
+    build::tables::{Filter, Language, Meaning, OptionTraits, Role, Runs, Style, SyntaxTraits},
 };
 use starlark::values::dict::DictRef;
 
@@ -16,15 +16,16 @@ use super::{
 use crate::model::{Program, ProgramOption, Rules, SecretForms, Subject};
 
 pub(super) const PROGRAM: &str = "command * flags valued options operands style subcommands options_first reads_input prints_names echoes secret_input configured_by_folder closed runs_code code_settings \
-    manner ignore_files file_names skipped_names options_variable discarding prints harmful_settings harmless_settings target retargets";
+    manner ignore_files file_names skipped_names options_variable discarding prints harmful_settings harmless_settings target retargets tasks task_names language downloads";
 pub(super) const LAUNCHER: &str = "command * flags valued options operands style subcommands options_first reads_input prints_names echoes secret_input configured_by_folder closed runs_code code_settings \
-    manner ignore_files file_names skipped_names options_variable discarding prints harmful_settings harmless_settings target retargets \
+    manner ignore_files file_names skipped_names options_variable discarding prints harmful_settings harmless_settings target retargets tasks task_names language downloads \
     runs own_operands harmless covers assignments appends elsewhere defaults_to_shell unreadable after_dashes";
 
 /// Subcommands nest no deeper than the runtime passes options down.
 const MAX_LEVELS: usize = 8;
 
-const SYNTAX_TRAITS: [(&str, SyntaxTraits); 16] = [
+const SYNTAX_TRAITS: [(&str, SyntaxTraits); 17] = [
+    ("downloads", SyntaxTraits::DOWNLOADS),
     ("retargets", SyntaxTraits::RETARGETS),
     ("configured_by_folder", SyntaxTraits::CONFIGURED_BY_FOLDER),
     ("echoes", SyntaxTraits::ECHOES),
@@ -43,7 +44,9 @@ const SYNTAX_TRAITS: [(&str, SyntaxTraits); 16] = [
     ("after_dashes", SyntaxTraits::AFTER_DASHES),
 ];
 
-const OPTION_TRAITS: [(&str, OptionTraits); 24] = [
+const OPTION_TRAITS: [(&str, OptionTraits); 26] = [
+    ("from-target", OptionTraits::FROM_TARGET),
+    ("input", OptionTraits::INPUT),
     ("code", OptionTraits::CODE),
     ("module", OptionTraits::MODULE),
     ("secret-input", OptionTraits::SECRET_INPUT),
@@ -225,7 +228,8 @@ fn option_meaning<'v>(call: &Declaration<'v, '_>, given: Given<'v>) -> Option<Pr
         }
     }
     if (meaning.traits.has(OptionTraits::OPTIONAL | OptionTraits::SECRET)
-        || (Filter::Pattern..=Filter::Kind).contains(&meaning.filter))
+        || (Filter::Pattern..=Filter::Kind).contains(&meaning.filter)
+        || (Filter::TaskFile..=Filter::Member).contains(&meaning.filter))
         && meaning.value == Role::Undeclared
     {
         meaning.value = Role::Text;
@@ -290,6 +294,23 @@ pub(super) fn system_directories(call: &Declaration<'_, '_>) -> Option<()> {
 pub(super) fn disposable(call: &Declaration<'_, '_>) -> Option<()> {
     let names = call.list(call.require("names")?, |given| call.word(given))?;
     settings(call).disposable.extend(names);
+    Some(())
+}
+
+pub(super) fn calls(call: &Declaration<'_, '_>) -> Option<()> {
+    let language = call
+        .require("language")
+        .and_then(|given| call.named(given, &Language::ALL[1..], Language::name));
+    let meaning = |given| call.named(given, Meaning::ALL, Meaning::name);
+    let declared =
+        call.dict(call.require("meanings")?, "{\"os.remove os.unlink\": \"delete\"}", meaning)?;
+    let mut rules = settings(call);
+    let known = rules.meanings.entry(language?).or_default();
+    for (names, meaning) in declared {
+        names
+            .split_whitespace()
+            .for_each(|name| known.entry(name.to_owned()).or_default().push(meaning));
+    }
     Some(())
 }
 

@@ -5,12 +5,14 @@
 //! here knows a rule, or changes anything. An answer that cannot be had is an error, and whoever asked
 //! must then assume the worst.
 
+mod code;
 mod digest;
 mod ledger;
 mod links;
 mod repository;
 mod survey;
 mod system;
+mod text;
 mod walk;
 
 use std::{
@@ -20,7 +22,10 @@ use std::{
     time::SystemTime,
 };
 
-pub use crate::tables::{Filter, Manner};
+pub use crate::tables::{Filter, Language, Manner, Meaning, Runner, TaskManner};
+pub use code::{
+    Argument, Foreign, Place, Product, Reading, Recipe, Scene, TaskCall, Tasks, UNKNOWN, Variable,
+};
 pub(crate) use digest::Digest;
 pub use ledger::{Ledger, Note};
 pub(crate) use links::{exists, expand, resolve, resolve_from};
@@ -28,6 +33,7 @@ pub use repository::Repository;
 pub(crate) use repository::{read_small, with_included};
 pub use survey::{Checkout, Reached, Selection, Survey};
 pub use system::System;
+pub(crate) use text::{decode, is_wide};
 pub(crate) use walk::{Member, Next, walk};
 
 /// What a name in a folder stands for.
@@ -79,6 +85,11 @@ pub trait Disk: fmt::Debug + Send + Sync {
     /// A closer look, for one decision. By default that finds nothing to spare a file for.
     fn survey(&self) -> Box<dyn Survey> {
         Box::new(survey::Uninformed)
+    }
+
+    /// Whether its [survey](Self::survey) finds the [calls](Survey::calls) in other languages' code.
+    fn parses_code(&self) -> bool {
+        false
     }
 
     /// The value that commands will find the variable `name` set to, unless that is empty.

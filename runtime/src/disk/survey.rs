@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{FileKind, Filter, Manner};
+use super::{FileKind, Filter, Foreign, Manner, Recipe, Scene, TaskCall, Tasks};
 
 /// Which files a command takes from a folder.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -66,6 +66,21 @@ pub trait Survey {
     /// Whether `folder` is in a repository that ignores what is inside it. `None` if there is no telling.
     fn ignores_inside(&self, _folder: &Path) -> Option<bool> {
         None
+    }
+
+    /// Whether git certainly ignores `path`.
+    fn ignores(&self, _path: &Path) -> bool {
+        false
+    }
+
+    /// What the tasks of `call` run. `None` if their files cannot be read at all.
+    fn tasks(&self, _call: &TaskCall, _scene: &mut dyn Scene) -> Option<Tasks> {
+        None
+    }
+
+    /// What the declared calls in `code` amount to. To find none earns the code no allow.
+    fn calls(&self, _code: &Foreign<'_>) -> Vec<Recipe> {
+        Vec::new()
     }
 
     /// Whether a command may go into a folder.

@@ -81,6 +81,9 @@ static ZSH_BUILTINS: Vocabulary<Builtin> = {
     ])
 };
 
+const STOPPING_SIGNALS: [&[u8]; 10] =
+    [b"HUP", b"INT", b"QUIT", b"PIPE", b"TERM", b"1", b"2", b"3", b"13", b"15"];
+
 impl Builtin {
     #[inline(always)]
     pub fn named(name: &[u8], dialect: Dialect) -> Option<Self> {
@@ -136,7 +139,7 @@ impl<J: Judge> Follower<'_, J> {
             self.unreadable(Flaw::ReadsOwnScript, source);
         }
         self.memory.flows.has_moved |=
-            matches!(builtin, Builtin::ChangeFolder | Builtin::PopFolder | Builtin::Source);
+            matches!(builtin, Builtin::ChangeFolder | Builtin::PopFolder);
         match builtin {
             Builtin::ChangeFolder => return self.change_folder(call),
             Builtin::PopFolder => return self.pop_folder(call),
@@ -146,8 +149,11 @@ impl<J: Judge> Follower<'_, J> {
             Builtin::Trap => self.trap(call, vouched),
             Builtin::Alias => self.alias(arguments, source),
             Builtin::Source => {
-                self.flow = self.flow.without_variables();
-                self.lasting.arguments_changed = true;
+                self.flow = self.sourced.take().unwrap_or_else(|| {
+                    (self.lasting.has_sourced, self.memory.flows.has_moved) = (true, true);
+                    self.lasting.arguments_changed = true;
+                    entry.without_variables()
+                });
             }
             Builtin::Exit => {
                 let is_status =
@@ -187,7 +193,15 @@ impl<J: Judge> Follower<'_, J> {
                 }
             }
             Builtin::Printf => self.printf(arguments, source),
-            Builtin::Test => self.test_builtin(arguments, source),
+            Builtin::Test => {
+                self.test_builtin(arguments, source);
+                if let Some(holds) =
+                    self.is_in_found().then(|| self.test_result(arguments)).flatten()
+                {
+                    self.flow.is_dead |= !holds;
+                    return if holds { Flow::DEAD } else { entry };
+                }
+            }
             Builtin::Meddles(letters) => {
                 let meddles = |&word: &Value| match self.sheet.word(word).known() {
                     Some([b'-', options @ ..]) => {
@@ -261,9 +275,13 @@ impl<J: Judge> Follower<'_, J> {
             return;
         }
         // Only a handler for the end cannot change variables and folder under the script's feet.
-        let is_last = signals
-            .iter()
-            .all(|&signal| matches!(self.sheet.word(signal).known(), Some(b"EXIT" | b"0")));
+        // In a file, so does one that cleans up when somebody stops the run.
+        let is_last = signals.iter().all(|&signal| {
+            let name =
+                self.sheet.word(signal).known().map(|it| it.strip_prefix(b"SIG").unwrap_or(it));
+            matches!(name, Some(b"EXIT" | b"0"))
+                || self.is_in_found() && name.is_some_and(|name| STOPPING_SIGNALS.contains(&name))
+        });
         if !is_last || self.scope.dialect == Dialect::Zsh && self.scope.in_function {
             (self.lasting.variables_unknown, self.lasting.folder_unknown) = (true, true);
             (self.lasting.arguments_changed, self.lasting.home_changed) = (true, true);
@@ -278,7 +296,7 @@ impl<J: Judge> Follower<'_, J> {
             }
         }
         let scope = self.scope_of(call, vouched > (arguments.start - call.argv().start) as usize);
-        self.defer(Trap { script, scope });
+        self.defer(Trap { script, scope, set_at: Some((self.flow, self.sheet.assignments.len())) });
     }
 
     /// An alias rewrites later text, so it is never proved; what it stands for still counts.
@@ -291,7 +309,7 @@ impl<J: Judge> Follower<'_, J> {
             self.unreadable(Flaw::ChangesShell, source);
             if let (_, Some(script)) = self.sheet.split_assignment(word) {
                 let scope = Scope { origin: self.locate(source), ..self.scope };
-                self.defer(Trap { script, scope });
+                self.defer(Trap { script, scope, set_at: None });
             }
         }
     }

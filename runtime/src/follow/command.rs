@@ -57,7 +57,8 @@ impl<J: Judge> Follower<'_, J> {
         if has_assignments {
             self.assignments(index, base);
         }
-        let is_redirected = node.flags.has(Flags::REDIRECTED);
+        let (is_redirected, first_change) =
+            (node.flags.has(Flags::REDIRECTED), self.sheet.changes.len());
         if is_redirected {
             // Shells differ on whether a redirection sees the assignments.
             let assigned = self.flow;
@@ -82,11 +83,15 @@ impl<J: Judge> Follower<'_, J> {
         let assignments = all.len() - start;
         all.extend_from_slice(&stack[base..words]);
         stack.truncate(base);
-        let before = self.flow;
+        let (before, opened) = (self.flow, first_change..self.sheet.changes.len());
+        let argv = Span::new(start + assignments, self.sheet.words.len());
+        if !opened.is_empty() {
+            self.note_filling(index, argv, opened);
+        }
         let mut failed = if words == base {
             before
         } else {
-            let words = Span::new(start, all.len());
+            let words = Span::new(start, argv.end as usize);
             self.run(Invocation {
                 words,
                 assignments,
@@ -241,7 +246,7 @@ impl<J: Judge> Follower<'_, J> {
     /// Gives how many of the command's words an allow vouches for.
     #[inline]
     fn hand_over(&mut self, call: Invocation, exemption: Option<Exemption>) -> usize {
-        if self.scope.input != Input::Host && self.judge.reads_input() {
+        if self.scope.input != Input::Host {
             self.sheet.feed = self.feed();
         }
         let judged = self.judge.command(self.sheet, call, exemption, &self.site(call.source));

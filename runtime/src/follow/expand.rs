@@ -7,7 +7,7 @@ use super::{
 use crate::{
     Flaw,
     context::TEMPORARY,
-    follow::parse::{Flags, Kind, Node, Operator, Reading, is_name},
+    follow::parse::{Flags, Join, Kind, Node, Operator, Reading, is_name},
     step::{Judge, Reach},
     word::{Shape, Span, Value},
 };
@@ -141,25 +141,39 @@ impl<J: Judge> Follower<'_, J> {
         // bash turns `set -e` off in here.
         (self.scope.is_output_taken, self.scope.is_tested) = (true, true);
         let first = self.memory.stages.len();
-        self.subshell(|follower| match node.kind {
-            Kind::Backticks => follower.script(node.text),
-            _ => follower.list(index + 1),
+        let (reached, failed) = self.subshell(|follower| {
+            let failed = match node.kind {
+                Kind::Backticks => follower.script(node.text),
+                _ => follower.list(index + 1),
+            };
+            (follower.folders(), failed)
         });
         self.scope = scope;
         if node.kind == Kind::ProcessSubstitution {
             return self.sheet.pipe_path();
+        } else if self.prints_folder(index) && reached == failed.folders {
+            return self.sheet.working_folder(reached);
         }
-        self.printed_text(index).unwrap_or_else(|| self.substituted(index, first))
+        self.substituted(index, first)
     }
 
-    /// What `$(pwd)` prints.
-    fn printed_text(&mut self, index: usize) -> Option<Value> {
-        let tree = &self.memory.tree;
-        let is_pwd = tree.after(index) == index + 4
-            && tree.node(index + 3).kind == Kind::Literal
-            && tree.node(index + 2).kind == Kind::Simple
-            && self.sheet.bytes(tree.node(index + 3).text) == b"pwd";
-        (is_pwd && self.memory.functions.is_empty()).then(|| self.working_folder())
+    /// Whether the substitution is `$(pwd)`, or `$(cd … && pwd)`.
+    fn prints_folder(&self, index: usize) -> bool {
+        let (tree, end) = (&self.memory.tree, self.memory.tree.after(index));
+        let is_word = |at: usize, text: &[u8]| {
+            at < end
+                && tree.node(at).kind == Kind::Literal
+                && self.sheet.bytes(tree.node(at).text) == text
+        };
+        let starts = |at: usize, name| is_word(at + 1, name) && tree.node(at).kind == Kind::Simple;
+        let is_led = starts(index + 2, b"cd") && tree.node(index + 2).join == Join::And;
+        let last = if is_led { tree.after(index + 2) } else { index + 2 };
+        let is_physical = self.is_in_found() && is_word(last + 2, b"-P");
+        let has_own = |at: usize| self.definitions(tree.node(at + 1).text).next().is_some();
+        starts(last, b"pwd")
+            && end == last + 2 + usize::from(is_physical)
+            && !has_own(last)
+            && !has_own(index + 2)
     }
 
     /// The value of `$name` or `${…}`; `None` if its pieces are pushed already.
@@ -191,7 +205,11 @@ impl<J: Judge> Follower<'_, J> {
             operand.filter(|&child| self.memory.tree.node(child).kind == Kind::Subscript)
         {
             is_list |= self.subscript(subscript);
-            value = self.sheet.anything();
+            let is_first = self.sheet.text[node.text.end as usize..].starts_with(b"[0]");
+            value = self
+                .script_name(self.sheet.bytes(node.text))
+                .filter(|_| is_first)
+                .unwrap_or(self.sheet.anything());
             operand = self.sibling(index, subscript);
         }
         if let Some(operand) = operand {

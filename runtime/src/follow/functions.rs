@@ -12,6 +12,9 @@ use crate::{
     word::{Span, Value},
 };
 
+/// A shell calls a function whose name starts so, in place of a program that it cannot find.
+const NOT_FOUND_HANDLER: &[u8] = b"command_not_found_handle";
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Function {
     pub name: Span,
@@ -29,6 +32,8 @@ pub(super) struct Function {
 pub(super) struct Trap {
     pub script: Value,
     pub scope: Scope,
+    /// The flow where it is set, and how many assignments there have been by then.
+    pub set_at: Option<(Flow, usize)>,
 }
 
 impl<J: Judge> Follower<'_, J> {
@@ -130,6 +135,24 @@ impl<J: Judge> Follower<'_, J> {
         self.scope = outer;
     }
 
+    /// Forgets the functions from `first` on, whose shell has ended.
+    pub(super) fn drop_functions(&mut self, first: usize) {
+        for position in first..self.memory.functions.len() {
+            let function = self.memory.functions[position];
+            if self.sheet.bytes(function.name).starts_with(NOT_FOUND_HANDLER) {
+                self.flow = Flow::UNKNOWN;
+                self.function_body(position, function.scope);
+            }
+        }
+        for function in self.memory.functions.drain(first..).rev() {
+            let hash = Key::new(self.sheet.bytes(function.name)).hash;
+            match function.earlier {
+                Some(earlier) => self.memory.latest_functions.insert(hash, earlier),
+                None => self.memory.latest_functions.remove(&hash),
+            };
+        }
+    }
+
     /// Keeps a script for the end. A handler can set itself again, so once is enough.
     pub(super) fn defer(&mut self, trap: Trap) {
         let key = |trap: &Trap| {
@@ -152,7 +175,7 @@ impl<J: Judge> Follower<'_, J> {
         let (mut traps, mut functions) = (0, 0);
         while self.sheet.fuel > 0 {
             self.flow = Flow::UNKNOWN;
-            if let Some(&Trap { script, scope }) = self.memory.traps.get(traps) {
+            if let Some(&Trap { script, scope, .. }) = self.memory.traps.get(traps) {
                 self.scope = Scope { arguments: None, input: Input::Unknown, ..scope };
                 self.flow.folders = self.memory.flows.only_folder();
                 self.code(script, scope.origin);
@@ -160,8 +183,9 @@ impl<J: Judge> Follower<'_, J> {
             } else if let Some(&function) = self.memory.functions.get(functions) {
                 // In a shell that outlives this script, it would stand in for an allowed program.
                 let name = self.sheet.bytes(function.name);
-                if !function.is_called
-                    || name.starts_with(b"command_not_found_handle")
+                // Those of a library, which has many, are followed where they are called.
+                if !function.is_called && function.scope.names.is_none()
+                    || name.starts_with(NOT_FOUND_HANDLER)
                     || self.judge.knows_program(name)
                 {
                     self.function_body(functions, function.scope);

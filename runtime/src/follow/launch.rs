@@ -1,12 +1,10 @@
 //! Following what a launcher runs.
 
-use super::{Follower, Input, Scope, builtins::Builtin, flow::Flow};
+use super::{Follower, Input, Scope, builtins::Builtin, flow::Flow, found::NO_NAME};
 use crate::{
     Flaw,
     follow::parse::is_plain_option,
-    step::Dialect,
-    step::{Caller, Invocation, Judge},
-    step::{Launch, Launched, Pending},
+    step::{Caller, Dialect, Feed, Invocation, Judge, Launch, Launched, Pending},
     word::{ANY, NUMBER, Shape, Span, Value},
 };
 
@@ -23,7 +21,7 @@ impl<J: Judge> Follower<'_, J> {
         let stays_in_shell = matches!(builtin, Some(Builtin::Prefix | Builtin::Source))
             && call.by != Caller::Program;
         let mut ends = entry;
-        self.lasting.has_sourced |= matches!(builtin, Some(Builtin::Source));
+        let is_source = stays_in_shell && matches!(builtin, Some(Builtin::Source));
         for position in first..self.sheet.launches.len() {
             let Pending { launch, folders } = self.sheet.launches[position];
             self.scope = Scope {
@@ -35,6 +33,7 @@ impl<J: Judge> Follower<'_, J> {
             self.memory.flows.has_moved |= folders != entry.folders;
             self.flow.folders = folders;
             let by = match (stays_in_shell, scope.dialect) {
+                _ if is_source => Caller::Source { is_searched: false },
                 // zsh's `exec` and `noglob` call functions.
                 (_, Dialect::Zsh)
                     if builtin.is_some()
@@ -49,7 +48,7 @@ impl<J: Judge> Follower<'_, J> {
                 (false, _) => Caller::Program,
             };
             self.nested(call.source, |follower| follower.launch(call, launch, vouched, by));
-            if stays_in_shell {
+            if stays_in_shell && self.sourced.is_none() {
                 ends = self.join(ends, self.flow);
             }
         }
@@ -57,7 +56,7 @@ impl<J: Judge> Follower<'_, J> {
         (self.scope, self.flow) = (scope, ends);
     }
 
-    fn launch(&mut self, call: Invocation, launch: Launch, vouched: usize, by: Caller) {
+    fn launch(&mut self, call: Invocation, launch: Launch, vouched: usize, mut by: Caller) {
         let argv = call.argv();
         let absolute =
             |words: Span<Value>| argv.take(words.end as usize).skip(words.start as usize);
@@ -76,6 +75,7 @@ impl<J: Judge> Follower<'_, J> {
                     call,
                 );
             }
+            Launched::Found(code) => return self.found_code(code),
             Launched::Joined(words) => {
                 let script = self.join_words(absolute(words));
                 return self.new_shell(script, Dialect::Sh, None, is_covered, call);
@@ -90,12 +90,26 @@ impl<J: Judge> Follower<'_, J> {
                 );
             }
             Launched::Input(dialect) => {
-                let Input::Text(script) = self.scope.input else {
-                    return self.unreadable(Flaw::UnknownScript, call.source);
-                };
+                let feed = self.feed();
                 // `source /dev/stdin` reads all of it first, and may change anything.
                 (self.scope.input, self.scope.is_fed) = (Input::Script, true);
-                self.new_shell(script, dialect, None, vouched >= launch.covered_from, call);
+                match feed {
+                    Feed::Text(script) => {
+                        self.new_shell(script, dialect, None, vouched >= launch.covered_from, call)
+                    }
+                    Feed::File(file) if file.is_literal() => {
+                        let words = self.sheet.push_word(file);
+                        let (words, by) = (self.script_file(words), Caller::Reader(dialect));
+                        self.run(Invocation {
+                            words,
+                            assignments: 0,
+                            source: call.source,
+                            vouched: 0,
+                            by,
+                        });
+                    }
+                    _ => return self.unreadable(Flaw::UnknownScript, call.source),
+                }
                 self.flow = Flow::UNKNOWN;
                 return;
             }
@@ -108,7 +122,17 @@ impl<J: Judge> Follower<'_, J> {
                     absolute(words).of(&self.sheet.words).iter().take_while(is_assignment).count();
                 (words, absolute(words))
             }
-            Launched::ScriptFile(words) => (words, self.script_file(absolute(words))),
+            Launched::ScriptFile(words, dialect) => {
+                let named = self.script_file(absolute(words));
+                by = match (by, dialect) {
+                    (Caller::Source { .. }, _) => {
+                        Caller::Source { is_searched: named != absolute(words) }
+                    }
+                    (_, Some(dialect)) => Caller::Reader(dialect),
+                    (_, None) => Caller::Checker,
+                };
+                (words, named)
+            }
             Launched::WithInput(words, placeholder, appends) => {
                 let input = self.carried(self.scope.input);
 
@@ -164,6 +188,7 @@ impl<J: Judge> Follower<'_, J> {
         self.scope = Scope {
             dialect,
             arguments,
+            names: self.scope.names.map(|_| (NO_NAME, NO_NAME)),
             in_function: false,
             is_tested: false,
             is_vouched: self.scope.is_vouched || is_covered,

@@ -8,7 +8,7 @@
 //!
 //! [`parse`] makes the tree, and [`walk`] goes through it. A word passes through [`expand`], which runs
 //! its substitutions, and then [`fields`]. [`command`] puts a command together, and [`launch`] and
-//! [`builtins`] follow where that leads.
+//! [`builtins`] follow where that leads. [`found`] follows the code that the judge has read from a file.
 
 mod arithmetic;
 mod bindings;
@@ -16,10 +16,12 @@ mod braces;
 mod builtins;
 mod command;
 mod declare;
+mod echo;
 mod expand;
 mod fields;
 mod flow;
 mod folders;
+mod found;
 mod functions;
 mod launch;
 mod loops;
@@ -59,6 +61,8 @@ pub(crate) struct Follower<'a, J> {
     depth: u32,
     /// How many more bytes of loop bodies may be followed once per item.
     unrolling: usize,
+    /// The flow at the end of the file that `source` has just run, if that has been followed.
+    sourced: Option<Flow>,
 }
 
 impl<'a, J: Judge> Follower<'a, J> {
@@ -82,6 +86,7 @@ impl<'a, J: Judge> Follower<'a, J> {
             may_be_skipped: false,
             in_loop: false,
             arguments: None,
+            names: None,
             launcher: None,
             origin: source,
         };
@@ -97,6 +102,7 @@ impl<'a, J: Judge> Follower<'a, J> {
             jumps: Flow::DEAD,
             aborts: Flow::DEAD,
             depth: 0,
+            sourced: None,
             unrolling: loops::MAX_UNROLLED_BYTES,
         }
     }
@@ -130,6 +136,7 @@ impl<'a, J: Judge> Follower<'a, J> {
         if self.sheet.fuel == 0 {
             self.unreadable(Flaw::TooComplex, self.source);
         }
+        self.judge.finish(self.sheet);
     }
 
     /// Runs `step` one level deeper, unless that is beyond a limit.

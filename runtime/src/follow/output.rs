@@ -1,13 +1,16 @@
 //! What a pipe or a substitution carries, as far as the judge knows what a command prints.
 
+use std::ops::Range;
+
 use super::{
     Follower, Input,
+    echo::echoed,
     parse::{Join, Kind, Redirect},
     state::Stage,
 };
 use crate::{
-    step::{Feed, Folders, Judge, Mark, Printed, Site, Stdin},
-    word::Value,
+    step::{ChangeKind, Feed, Filling, Folders, Judge, Mark, Printed, Site, Stdin},
+    word::{Span, Value},
 };
 
 /// Through more filters than this, a pipe carries anything.
@@ -34,7 +37,7 @@ impl<J: Judge> Follower<'_, J> {
     }
 
     /// All that the current input holds.
-    #[cold]
+    #[inline(never)]
     pub(super) fn feed(&mut self) -> Feed {
         let stage = match self.scope.input {
             Input::Text(text) => return Feed::Text(text),
@@ -42,30 +45,60 @@ impl<J: Judge> Follower<'_, J> {
             Input::Piped(position) => self.memory.stages[position as usize],
             Input::Host | Input::Script | Input::Unknown => return Feed::Unknown,
         };
-        let words = stage.words.of(&self.sheet.words).to_vec();
-        let is_plain =
-            self.has_other_input(stage.command).is_some() && self.memory.functions.is_empty();
-        let Some((program, arguments)) = words.split_first().filter(|_| is_plain) else {
+        match self.output_of(stage.words, stage.feed) {
+            output @ Feed::Output(_) => output,
+            Feed::File(_) if stage.folders != self.folders() => Feed::Unknown,
+            _ if self.has_other_input(stage.command).is_none() => Feed::Unknown,
+            output => output,
+        }
+    }
+
+    /// All that a command prints, if it is fed `input`.
+    #[inline]
+    fn output_of(&mut self, words: Span<Value>, input: Feed) -> Feed {
+        let Some((&program, arguments)) = words.of(&self.sheet.words).split_first() else {
             return Feed::Unknown;
         };
-        let has_option =
-            arguments.first().is_some_and(|it| self.sheet.word(*it).may_start_with(b'-'));
-        match (self.sheet.word(*program).known(), arguments) {
-            (Some(b"cat"), []) => stage.feed,
-            (Some(b"cat"), &[file]) if !has_option && stage.folders == self.folders() => {
+        let name = self.sheet.word(program).known();
+        if !matches!(name, Some(b"cat" | b"echo" | b"printf"))
+            || self.definitions(program.text).next().is_some()
+        {
+            return Feed::Output(words);
+        }
+        match (name, arguments) {
+            (Some(b"cat"), []) => input,
+            (Some(b"cat"), &[file]) if !self.sheet.word(file).may_start_with(b'-') => {
                 Feed::File(file)
             }
-            (Some(name @ (b"echo" | b"printf")), _) => {
-                let is_formatted = name == b"printf" || has_option;
-                let (text, gap) = (self.sheet.concatenate(arguments, b" "), self.sheet.anything());
-                let is_exact = !is_formatted && !self.sheet.bytes(text.text).contains(&b'\\');
-                Feed::Text(if is_exact {
-                    text
-                } else {
-                    self.sheet.concatenate(&[gap, text, gap], b"")
-                })
-            }
+            (Some(b"cat"), _) => Feed::Unknown,
+            _ => Feed::Text(echoed(self.sheet, words, self.scope.dialect)),
+        }
+    }
+
+    /// Says what the simple command at `index` puts into the file that it has `opened`.
+    #[inline(never)]
+    pub(super) fn note_filling(&mut self, index: usize, argv: Span<Value>, opened: Range<usize>) {
+        let (tree, mut outputs, mut next) = (&self.memory.tree, 0, index + 1);
+        while next < tree.after(index) {
+            outputs += match (tree.nodes[next].kind, tree.nodes[next].descriptor) {
+                (Kind::Redirect(Redirect::Write | Redirect::Append), 1) => 1,
+                (Kind::Redirect(_), 0) | (Kind::Literal, _) => 0,
+                (Kind::Redirect(_), _) => 2,
+                _ => 0,
+            };
+            next = tree.after(next);
+        }
+        let input = self.feed();
+        let content = match self.output_of(argv, input) {
+            output @ Feed::Output(_) => output,
+            output if outputs == 1 => output,
             _ => Feed::Unknown,
+        };
+        let (folders, is_sure) = (self.folders(), !self.scope.may_be_skipped && opened.len() == 1);
+        for change in &mut self.sheet.changes[opened] {
+            if let ChangeKind::Fill(filling) = &mut change.kind {
+                *filling = Filling { content, folders, is_sure, ..*filling };
+            }
         }
     }
 

@@ -29,7 +29,7 @@ pub(super) struct Stage {
     pub words: Span<Value>,
     pub folders: Folders,
     pub input: Input,
-    /// Its input after its own redirections, if the judge reads that.
+    /// Its input after its own redirections.
     pub feed: Feed,
 }
 
@@ -62,6 +62,8 @@ pub(super) struct Scope {
     pub in_loop: bool,
     /// `$1` and on, if they are known.
     pub arguments: Option<Span<Value>>,
+    /// In code that the judge has found: the positions of the words for `$0` and for the current file.
+    pub names: Option<(u32, u32)>,
     pub launcher: Option<Value>,
     /// The place in a source to show for code that has none of its own.
     pub origin: Span,

@@ -87,11 +87,23 @@ impl<'a, J: Judge> Follower<'a, J> {
         self.sheet.working_folder(self.folders())
     }
 
+    /// The value of `$0` or of `$BASH_SOURCE`.
+    pub(super) fn script_name(&self, variable: &[u8]) -> Option<Value> {
+        match (variable, self.scope.dialect) {
+            (b"0", Dialect::Bash | Dialect::Sh) => self.own_name(false),
+            // In a function, zsh gives that function's name.
+            (b"0", Dialect::Zsh) if !self.scope.in_function => self.own_name(true),
+            (b"BASH_SOURCE", Dialect::Bash) => self.own_name(true),
+            _ => None,
+        }
+    }
+
     /// What is known of a variable or a special parameter.
     pub(super) fn read_variable(&mut self, name: Span, source: Span) -> Value {
         let text = self.sheet.bytes(name);
         match text {
             b"?" | b"#" | b"$" => return self.sheet.number(),
+            b"0" | b"BASH_SOURCE" if let Some(name) = self.script_name(text) => return name,
             b"HOME" => return self.home(),
             b"PWD" => return self.working_folder(),
             b"TMPDIR" if !self.lasting.temporary_changed && !self.lasting.variables_unknown => {

@@ -168,7 +168,9 @@ impl<J: Judge> Follower<'_, J> {
 
     #[inline(always)]
     pub(super) fn command(&mut self, index: usize) -> Flow {
-        if self.memory.tree.nodes[index].kind == Kind::Simple {
+        if self.flow.is_dead && self.is_in_found() {
+            self.flow
+        } else if self.memory.tree.nodes[index].kind == Kind::Simple {
             self.simple(index)
         } else {
             self.compound(index)
@@ -239,16 +241,26 @@ impl<J: Judge> Follower<'_, J> {
         let falls_through = self.memory.tree.node(index).flags.has(Flags::FALLS_THROUGH);
         let mut ends = Flow::DEAD;
         let mut next = self.child(index, index + 1);
+        // Whether the patterns since the last branch match, where that is known.
+        let (mut word, mut matches) = (None, Some(false));
         while let Some(child) = next {
             if self.memory.tree.node(child).kind == Kind::List {
-                let entry = self.flow;
-                self.body(child);
-                ends = self.join(ends, self.flow);
+                let (entry, known) = (self.flow, matches.replace(false).filter(|_| !falls_through));
+                if known != Some(false) {
+                    self.body(child);
+                    ends = self.join(ends, self.flow);
+                }
                 self.flow = if falls_through { self.join(entry, ends) } else { entry };
+                self.flow.is_dead |= known == Some(true);
             } else {
                 let entry = self.flow;
-                self.expand_whole(child);
+                let value = self.expand_whole(child);
                 self.merge(entry);
+                match word.map(|word| self.case_result(word, value)) {
+                    None => word = Some(value),
+                    Some(Some(false)) => {}
+                    Some(result) => matches = matches.filter(|&it| it).or(result),
+                }
             }
             next = self.sibling(index, child);
         }

@@ -1,6 +1,6 @@
 //! What the gate makes of a request.
 
-use crate::{Context, Decision, Effect, Finding, Segment, SegmentKind, Verdict};
+use crate::{Context, Decision, Effect, Finding, Segment, SegmentKind, Verdict, disk::Digest};
 
 /// The ruling on one thing that a request does.
 #[derive(Debug)]
@@ -147,6 +147,15 @@ impl<'p> Ruling<'p> {
     /// The verdict on each command and on each file.
     pub fn verdicts(&self) -> impl Iterator<Item = &Verdict<'p>> {
         self.parts.iter().filter_map(Part::verdict)
+    }
+
+    /// Changes if any file does whose code the request runs. `None` if it runs none.
+    pub fn code_digest(&self) -> Option<String> {
+        let files = self.verdicts().flat_map(Verdict::files_read);
+        let digests = Vec::from_iter(files.map(|(file, content)| {
+            [Digest::of_bytes(file.as_os_str().as_encoded_bytes()), Digest::of_bytes(content)]
+        }));
+        serde_json::to_string(&Digest::of(&digests)).ok().filter(|_| !digests.is_empty())
     }
 
     /// The verdicts as `execgate check --json` prints them.

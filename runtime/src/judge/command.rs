@@ -1,6 +1,7 @@
 //! One command against every layer of the stack.
 
 use super::{
+    code::Lead,
     hearing::Hearing,
     matcher::{Allowed, Hit, HitKind, Presence, Start},
     operands::Reading,
@@ -36,6 +37,8 @@ struct Opinion {
     /// The folder outside the workspace that a global option changes to.
     outside: Option<Value>,
     reads_input: bool,
+    /// The program's path is one that stands for its bare name.
+    is_installed: bool,
     /// Why no allow can hold, by what is on the disk.
     blocker: Option<Shortfall>,
     /// Its folders, if an option changes them.
@@ -76,6 +79,7 @@ impl Hearing<'_> {
             segment.intrude(Intrusion::SelfApproval, Presence::Certain);
         }
         let (mut opinion, first_launch) = (Opinion::default(), self.sheet.launches.len());
+        let first_change = self.sheet.changes.len();
         for layer in 0..self.layers.len() {
             self.consult(layer, &subject, &mut opinion, first_launch, &mut segment);
         }
@@ -109,8 +113,68 @@ impl Hearing<'_> {
         if self.context.notes_targets {
             self.note_targets(&subject, opinion.folders.unwrap_or(self.site.folders));
         }
+        let keeps_content = is_proved
+            && allowed.traits.has(RuleTraits::KEEPS_CONTENT)
+            && allowed.effect == Some(Effect::Write);
+        let has_written = self.sheet.changes.len() > first_change;
+        if keeps_content {
+            self.sheet.changes.truncate(first_change);
+        }
+        let is_named = is_proved || exemption.is_some() || self.site.is_vouched;
+        let may_shake =
+            is_proved && exemption.is_none() && allowed.effect.is_none_or(|it| it == Effect::Write);
         self.add(segment);
+        if has_path && !opinion.is_installed || !self.record.codes.leads.is_empty() {
+            self.follow_code(&subject, is_named, has_path && !opinion.is_installed);
+        }
+        self.record.codes.is_shaken |= may_shake && !keeps_content && !has_written;
         opinion
+    }
+
+    /// Finds the code behind the command that has just become the last segment.
+    #[inline(never)]
+    fn follow_code(&mut self, subject: &Subject, is_named: bool, is_file: bool) {
+        let position = self.record.segments.len() - 1;
+        let lead = Lead {
+            argv: subject.call.argv(),
+            is_named,
+            allows: self.record.segments[position].hits,
+        };
+        if !self.record.codes.leads.is_empty() {
+            self.follow_leads(lead);
+        }
+        if is_file && self.follow_script(lead, subject.call.by) && subject.harmful.is_none() {
+            self.excuse(position);
+        }
+    }
+
+    /// The segment at `position` needs no allow, and meets no fallback, since all in its script is judged.
+    fn excuse(&mut self, position: usize) {
+        let segment = self.record.segments[position];
+        let rule = |hit: &Hit| self.layers[hit.layer as usize].rule(hit.rule);
+        let mut restrictions = segment
+            .hits
+            .of(&self.record.hits)
+            .iter()
+            .map(rule)
+            .filter(|it| it.decision().restricts());
+        let is_proof = self.record.codes.is_proof(self.site.location);
+        if is_proof
+            && segment.decision != Decision::Allow
+            && segment.intrusion.is_none()
+            && restrictions.all(|it| it.record().traits.has(RuleTraits::CATCH_ALL))
+        {
+            let mut excused = SegmentRecord {
+                decision: Decision::Allow,
+                human_only: false,
+                exemption: Some(Exemption::Script),
+                effect: if segment.written.is_empty() { Effect::Read } else { Effect::Write },
+                hits: Span::EMPTY,
+                ..segment
+            };
+            self.weigh(&mut excused);
+            self.record.segments[position] = excused;
+        }
     }
 
     /// For the command that is about to become the next segment, by the first layer that knows.
@@ -165,6 +229,8 @@ impl Hearing<'_> {
         let (tables, argv) = (&self.layers[layer].tables, subject.call.argv());
         let (is_fed, mut folders) = (self.site.input == Stdin::Script, self.site.folders);
         let path = subject.has_path.then(|| self.trusts_path(tables, subject));
+        let is_read = matches!(subject.call.by, Caller::Reader(_) | Caller::Source { .. });
+        opinion.is_installed |= path == Some(true) && !is_read;
         let blocker = subject.harmful.map(|_| Shortfall::Variable);
         if self.context.traces.is_some() {
             self.route(layer, argv, subject.name, (blocker, path));
@@ -242,6 +308,9 @@ impl Hearing<'_> {
         let acts = scan.acts || traits.has(SyntaxTraits::ACTS);
         if scan.acts {
             (folders, unsets_harmful) = self.follow_options(layer, argv, opinion);
+        }
+        if traits.has(SyntaxTraits::HAS_CODE) {
+            self.record.codes.leads.push((layer, folders));
         }
         if acts {
             let is_harmless = self.queue_launches(layer, argv, folders, first_launch);

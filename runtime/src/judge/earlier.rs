@@ -11,6 +11,7 @@ use std::{
 use super::inquiry::Inquiry;
 use crate::{
     FileState,
+    disk::{FileKind, Product},
     path::{self, AbsolutePath},
     tables::FileStates,
 };
@@ -24,6 +25,8 @@ pub(super) struct Earlier {
     made_folders: BTreeSet<AbsolutePath>,
     /// The files that have been written, as far as a rule tells them from missing ones.
     made_files: BTreeSet<AbsolutePath>,
+    /// What the tasks so far build.
+    products: BTreeMap<AbsolutePath, Vec<Product>>,
     /// Something that must not be lost has been moved to a path that is not known.
     pub has_stray_move: bool,
     /// Files in the workspace may hold work that git held before.
@@ -95,6 +98,42 @@ impl Earlier {
 
     pub fn add_file(&mut self, file: &AbsolutePath) {
         self.made_files.insert(file.clone());
+    }
+
+    pub fn add_products(&mut self, products: Vec<Product>) {
+        for product in products {
+            let (Product::File(place) | Product::Ending(place, _) | Product::Published(place)) =
+                &product;
+            let Some(place) = AbsolutePath::new(place.as_os_str().as_encoded_bytes()) else {
+                continue;
+            };
+            let known = self.products.entry(place).or_default();
+            if !known.contains(&product) {
+                known.push(product);
+            }
+        }
+    }
+
+    /// Whether a task says that it builds `path`, and git agrees.
+    pub fn is_product(&self, path: &AbsolutePath, kind: FileKind, inquiry: Inquiry<'_>) -> bool {
+        let native = path::as_native(path);
+        let is_ignored = || inquiry.survey().ignores(&native) && !self.has_changed_ignores;
+        let fits = |place: &[u8], product: &Product| match product {
+            Product::File(_) if kind == FileKind::Folder => {
+                place.len() == path.len() && is_ignored()
+            }
+            Product::File(_) => place.len() == path.len(),
+            Product::Ending(_, ending) => {
+                kind != FileKind::Folder && path.ends_with(ending.as_bytes()) && is_ignored()
+            }
+            Product::Published(_) => inquiry.has_disposable_name(place) || is_ignored(),
+        };
+        let mut around =
+            path::ancestors(path).filter_map(|place| Some((place, self.products.get(place)?)));
+        !self.products.is_empty()
+            && around.any(|(place, products)| products.iter().any(|product| fits(place, product)))
+            && inquiry.context.real_anchors().in_workspace(path)
+            && inquiry.has_no_changed_file(path, kind)
     }
 
     /// All the states that `path` may have by now, which has `state` on the disk.

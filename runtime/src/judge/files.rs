@@ -125,6 +125,12 @@ impl FileCheck<'_> {
         if !is_allowed && file.is_declared {
             self.by_name(file);
         }
+        if file.access == Access::Delete
+            && !is_allowed
+            && self.segment.location.source.found().is_some()
+        {
+            self.segment.may_lose_work |= !is_placed || self.may_reach_far(file, folders);
+        }
         if !is_placed {
             self.list_written(file, file.value);
             self.touch(file, None);
@@ -141,6 +147,18 @@ impl FileCheck<'_> {
             is_allowed &= self.in_folder(file, folder, path, may_leave);
         }
         is_allowed
+    }
+
+    /// Whether the known start of a partly known path leaves it open to be a whole root, or outside all.
+    #[cold]
+    fn may_reach_far(&self, file: NamedFile<'_>, folders: Folders) -> bool {
+        let (start, anchors) = (self.sheet.word(file.value).prefix(), &self.context.anchors);
+        self.sheet.folders.get(folders).unwrap_or(&[Folder::ROOT]).iter().any(|folder| {
+            let from = AbsolutePath::default().join(folder.of(&self.sheet.text));
+            let known = from.join(&start[..start.len() - path::basename(start).len()]);
+            let is_bare = start.ends_with(b"/") && anchors.is_above_any(&known);
+            !anchors.is_at_hand(&known) || file.recursive && is_bare
+        })
     }
 
     /// `path` is that of `file` as named from `folder`.
@@ -179,6 +197,7 @@ impl FileCheck<'_> {
             && !(self.layer > 0 && own.take(MAX_COMPARED).any(is_same))
         {
             self.record.written.push(path);
+            self.note_change(file, path);
         }
     }
 
@@ -273,6 +292,8 @@ impl FileCheck<'_> {
                     || matches!(file.named_by, Naming::Redirection | Naming::Tool)
                         && !subject.is_found()
                 {
+                    self.segment.may_lose_work |=
+                        restricts && file.access == Access::Delete && !subject.is_unknown();
                     let only_asks = rule.decision == Decision::Prompt || kind == HitKind::Possible;
                     let mend = only_asks.then(|| subject.mend(&rule, file, self.inquiry)).flatten();
                     let kind = mend.map_or(kind, HitKind::Mendable);

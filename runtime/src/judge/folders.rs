@@ -5,7 +5,7 @@ use crate::{
     Decision, Effect, SegmentKind,
     disk::Repository,
     path,
-    step::Folders,
+    step::{Folders, SourceId},
     tables::{Id, Manner, RuleTraits, Syntax},
 };
 
@@ -57,6 +57,12 @@ impl Hearing<'_> {
             .map(|hit| self.layers[hit.layer as usize].tables.get(hit.rule).traits)
             .any(|traits| traits.has(RuleTraits::KEEPS_CONTENT));
         match segment.effect {
+            // With such a step the script is not allowed anyway, or only by its name.
+            _ if segment.decision == Decision::Unmatched
+                && self.site.location.source != SourceId::SCRIPT =>
+            {
+                Upheaval::Build
+            }
             _ if segment.decision != Decision::Allow => Upheaval::Any,
             Effect::Read => Upheaval::None,
             Effect::Run => Upheaval::Build,

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     Context, Decision, Effect, Exemption, Flaw, Policy, SegmentKind,
     path::AbsolutePath,
-    step::{Folders, Sheet, Site},
+    step::{Folders, Location, Sheet, Site, SourceId},
     tables::RuleTraits,
     word::{Span, Value},
 };
@@ -55,6 +55,7 @@ impl<'h> Hearing<'h> {
                 script: Some(Script {
                     sheet: self.sheet,
                     site: self.site,
+                    layers: self.layers,
                     earlier: &self.record.segments,
                 }),
             },
@@ -81,6 +82,8 @@ impl<'h> Hearing<'h> {
             launcher: self.site.launcher,
             folders: self.site.folders,
             reread: None,
+            may_lose_work: false,
+            is_moot: false,
         }
     }
 
@@ -106,6 +109,10 @@ impl<'h> Hearing<'h> {
         if self.layers.iter().any(|layer| layer.tables.root.has_exceptions) {
             self.drop_excused(&segment);
         }
+        let is_found = segment.location.source != SourceId::SCRIPT;
+        if is_found {
+            self.weigh_hits(&mut segment);
+        }
         segment.hits.end = self.record.hits.len() as u32;
         if !segment.written.is_empty() {
             segment.effect = segment.effect.max(Effect::Write);
@@ -128,6 +135,9 @@ impl<'h> Hearing<'h> {
                     rule.decision == Decision::Forbidden || rule.traits.has(RuleTraits::HUMAN_ONLY);
             }
         }
+        if is_found {
+            self.weigh(&mut segment);
+        }
         self.record.segments.push(segment);
         self.sheet.spend(FUEL_PER_SEGMENT + segment.hits.len());
     }
@@ -140,13 +150,19 @@ impl<'h> Hearing<'h> {
         }
     }
 
+    pub fn unreadable(&mut self, flaw: Flaw) {
+        self.unreadable_at(flaw, self.site.location);
+    }
+
     /// Such code could be anything, so it prompts if any rule restricts anything.
     #[cold]
-    pub fn unreadable(&mut self, flaw: Flaw) {
-        let mut segment = self.segment(SegmentKind::Unreadable(flaw), Span::EMPTY);
+    pub fn unreadable_at(&mut self, flaw: Flaw, location: Location) {
+        let mut segment =
+            SegmentRecord { location, ..self.segment(SegmentKind::Unreadable(flaw), Span::EMPTY) };
         if self.layers.iter().any(|layer| layer.tables.root.restricts) {
             (segment.decision, segment.human_only) = (Decision::Prompt, true);
         }
+        self.weigh(&mut segment);
         let last = self.record.segments.last();
         if last.is_none_or(|last| (last.kind, last.location) != (segment.kind, segment.location)) {
             self.record.segments.push(segment);

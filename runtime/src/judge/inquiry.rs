@@ -108,6 +108,9 @@ impl<'a> Inquiry<'a> {
             Err(error) if is_absence(&error) => FileState::Missing,
             Err(_) => FileState::Unsaved,
             Ok(_) if !is_swept && self.is_in_disposable(path) => FileState::Disposable,
+            Ok(kind) if self.earlier().borrow().is_product(path, kind, self) => {
+                FileState::Disposable
+            }
             Ok(FileKind::Folder) => self.folder_state(path),
             Ok(_) => self.file_state(path),
         };
@@ -144,6 +147,22 @@ impl<'a> Inquiry<'a> {
             }
         });
         if is_complete { state } else { FileState::Unsaved }
+    }
+
+    /// Whether git holds the content of each file that it tracks at or in `path`.
+    pub fn has_no_changed_file(self, path: &AbsolutePath, kind: FileKind) -> bool {
+        let (survey, mut is_kept) = (self.survey(), true);
+        !survey.may_track(&path::as_native(path))
+            || kind != FileKind::Folder && survey.is_saved(&path::as_native(path))
+            || kind == FileKind::Folder
+                && self.walk(path, false, |member| {
+                    let native = path::as_native(member.real);
+                    is_kept = member.kind == FileKind::Folder
+                        || !survey.may_track(&native)
+                        || survey.is_saved(&native);
+                    if is_kept { Next::Enter } else { Next::Stop }
+                })
+                && is_kept
     }
 
     /// Whether a folder is for what a build makes, whatever it holds now.
@@ -242,12 +261,8 @@ impl<'a> Inquiry<'a> {
         let (mut bytes, mut opened) =
             (Vec::with_capacity(HEAD_BYTES as usize), opened.take(HEAD_BYTES));
         let mut is_read = opened.read_to_end(&mut bytes).is_ok();
-        let wide: Option<fn([u8; 2]) -> u16> = match bytes[..] {
-            [0xff, 0xfe, ..] => Some(u16::from_le_bytes),
-            [0xfe, 0xff, ..] => Some(u16::from_be_bytes),
-            _ => None,
-        };
-        if !takes_binary && wide.is_none() && memchr::memchr(0, &bytes).is_some() {
+        let is_wide = disk::is_wide(&bytes);
+        if !takes_binary && !is_wide && memchr::memchr(0, &bytes).is_some() {
             return Content::Binary;
         }
         if opened.limit() == 0 {
@@ -257,18 +272,15 @@ impl<'a> Inquiry<'a> {
             is_read &= opened.read_to_end(&mut bytes).is_ok() && opened.limit() > 0;
         }
         left.set(left.get().saturating_sub(bytes.len() as u64));
-        match wide {
+        match is_wide {
             _ if !is_read => Content::Unknown,
-            Some(unit) => {
-                let units = Vec::from_iter(bytes[2..].as_chunks().0.iter().copied().map(unit));
-                Content::Text(String::from_utf16_lossy(&units).into_bytes())
-            }
-            None => Content::Text(bytes),
+            true => Content::Text(disk::decode(&bytes).into_owned().into_bytes()),
+            false => Content::Text(bytes),
         }
     }
 }
 
-fn is_absence(error: &std::io::Error) -> bool {
+pub(super) fn is_absence(error: &std::io::Error) -> bool {
     use std::io::ErrorKind::{InvalidFilename, NotADirectory, NotFound};
     matches!(error.kind(), NotFound | NotADirectory | InvalidFilename)
 }

@@ -10,11 +10,13 @@
 //! that it names, and [`files`] holds each against the path rules. [`reality`] follows it through links and
 //! wildcards, [`sweep`] into a folder, and [`placing`] to where it is copied. What a rule asks about the
 //! file itself, [`subject`] answers through the decision's [`inquiry`]. [`protect`] adds what no rule can
-//! allow.
+//! allow. [`code`] finds the scripts behind a command, in files as [`changes`] has left them.
 
 mod alone;
 #[cfg(feature = "session")]
 mod calls;
+mod changes;
+pub(crate) mod code;
 mod command;
 mod earlier;
 mod files;
@@ -200,8 +202,16 @@ impl Judge for StackJudge<'_> {
         }
     }
 
-    fn reads_input(&self) -> bool {
-        self.layers.iter().any(|layer| layer.tables.root.reads_input)
+    fn end_found(&mut self, first: Mark) {
+        self.record.drop_moot(first);
+    }
+
+    #[inline]
+    fn finish(&mut self, sheet: &mut Sheet) {
+        if !self.record.codes.origins.is_empty() {
+            self.hear(sheet, &Site::alone(Span::EMPTY)).check_proofs();
+            self.record.drop_moot(Mark(0));
+        }
     }
 
     fn knows_program(&self, name: &[u8]) -> bool {

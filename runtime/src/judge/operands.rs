@@ -8,9 +8,11 @@ use super::{
     sweep::Sweep,
 };
 use crate::{
-    Access, Shortfall, path,
-    step::{Folders, Launched, Stdin},
-    tables::{Manner, Role},
+    Access, Shortfall,
+    disk::FileKind,
+    path,
+    step::{Folder, Folders, Launched, Stdin},
+    tables::{Manner, OptionTraits, Role, SyntaxTraits},
     word::{Shape, Span, Value},
 };
 
@@ -44,17 +46,22 @@ impl Hearing<'_> {
         let has_input = self.site.input != Stdin::Host;
         let matcher = self.matcher(layer, argv, folders);
         let (manner, syntax) = (matcher.manner(), matcher.buffers.scan.syntax);
+        let is_linking =
+            matcher.buffers.scan.has(OptionTraits::FROM_TARGET) && !manner.has(Manner::FROM_HERE);
         let has_habits =
             syntax.habits.is_some() || syntax.operands == Role::Branch || !manner.is_empty();
         let mut checked =
             Checked { names_file: matcher.files(here, has_input, &mut uses), blocker: None };
         for pending in &self.sheet.launches[first_launch..] {
-            if let Launched::ScriptFile(words) = pending.launch.what {
+            if let Launched::ScriptFile(words, _) = pending.launch.what {
                 let value = self.sheet.words[(argv.start + words.start) as usize];
                 uses.files.push(FileUse::new(value, Role::Read));
             }
         }
-        let is_on_disk = self.context.follows_symlinks;
+        if is_linking {
+            self.name_from_target(&mut uses, folders);
+        }
+        let (is_on_disk, first_change) = (self.context.follows_symlinks, self.sheet.changes.len());
         let sweep = (is_on_disk && has_habits).then(|| self.sweep(reading));
         let further = match &sweep {
             Some(sweep) => self.pathspecs(reading, sweep, &mut uses, &mut checked),
@@ -68,8 +75,41 @@ impl Hearing<'_> {
         if is_on_disk {
             self.check_effects(reading, manner, &uses, segment);
         }
+        if self.sheet.changes.len() > first_change || syntax.traits.has(SyntaxTraits::DOWNLOADS) {
+            self.explain_changes(reading, &uses, first_change);
+        }
         self.memory.uses = uses;
         checked
+    }
+
+    /// Makes each relative source of a link start at the folder that the link is in.
+    #[cold]
+    fn name_from_target(&mut self, uses: &mut Uses, folders: Folders) {
+        let Some(target) =
+            uses.files.iter().find(|file| file.source.is_some()).map(|file| file.value)
+        else {
+            return;
+        };
+        let text = self.sheet.bytes(target.text);
+        let is_folder = |folder: &Folder| {
+            let real = self.context.resolve(folder.of(&self.sheet.text), text);
+            real.is_some_and(|real| self.inquiry().kind(&real) == Some(FileKind::Folder))
+        };
+        let is_into = self.context.follows_symlinks
+            && self.sheet.folders.get(folders).is_some_and(|all| all.iter().all(is_folder));
+        let len = text.len() - if is_into { 0 } else { path::basename(text).len() };
+        let start = Value {
+            text: target.text.take(len),
+            shape: self.sheet.word(target).part(&text[..len]).shape,
+            ..target
+        };
+        for file in uses.files.iter_mut().filter(|file| file.is_operand && len > 0) {
+            if self.sheet.word(file.value).prefix().first().is_some_and(|&first| first != b'/') {
+                let joined = self.sheet.concatenate(&[start, file.value], b"/");
+                file.value =
+                    Value { shape: joined.shape | file.value.shape & Shape::MANY, ..joined };
+            }
+        }
     }
 
     pub fn sweep(&mut self, Reading { layer, argv, folders }: Reading) -> Sweep {

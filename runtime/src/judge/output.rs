@@ -11,6 +11,7 @@ use super::{
     sweep::Sweep,
 };
 use crate::{
+    aliases,
     context::TEMPORARY,
     disk::Repository,
     path::{self, AbsolutePath},
@@ -30,6 +31,18 @@ impl Hearing<'_> {
         let (tables, name) = (matcher.tables, matcher.words.first().copied().unwrap_or_default());
         matcher
             .begin(tables.get(tables.find(tables.root.programs, &name.key(matcher.text))).syntax);
+        matcher.scan_all();
+    }
+
+    /// The same for a program that may be named by its path, or in another case.
+    pub fn scan_as(&mut self, layer: usize, argv: Span<Value>) {
+        let mut matcher = self.matcher(layer, argv, self.site.folders);
+        let (tables, program) =
+            (matcher.tables, matcher.words.first().copied().unwrap_or_default());
+        let name = path::basename(program.text.of(matcher.text));
+        let syntax = |name| tables.get(tables.find(tables.root.programs, &Key::new(name))).syntax;
+        let plain = syntax(name).is_none().then(|| aliases::plain_name(name)).flatten();
+        matcher.begin(syntax(plain.as_deref().unwrap_or(name)));
         matcher.scan_all();
     }
 
@@ -60,6 +73,7 @@ impl Hearing<'_> {
                 Output::Revision => Value { shape: number.shape | Shape::HASH, ..number },
                 Output::Top => self.top_of(self.site.folders)?,
                 Output::Temporary => self.temporary_path(argv),
+                Output::Parent | Output::Name | Output::Real => self.printed_path(*output, argv)?,
             }))
         })
     }
@@ -151,6 +165,29 @@ impl Hearing<'_> {
         let top = tops.next()??;
         tops.all(|other| other.as_ref() == Some(&top)).then_some(())?;
         Some(Value::literal(self.sheet.append(path::shown(&top))))
+    }
+
+    /// What a command makes of its last argument, which is plain text.
+    fn printed_path(&mut self, output: Output, argv: Span<Value>) -> Option<Value> {
+        let given = *argv.of(&self.sheet.words).last()?;
+        let text = self.sheet.bytes(given.text);
+        let name = Some(path::basename(text).len()).filter(|&len| len > 0)?;
+        Some(match (output, &text[..text.len() - name]) {
+            (Output::Name, folder) => given.skip(folder.len()),
+            (Output::Parent, []) => self.sheet.here(),
+            (Output::Parent, folder) => {
+                let len = folder.iter().rposition(|&byte| byte != b'/').unwrap_or(0) + 1;
+                Value::literal(given.text.take(len))
+            }
+            _ => {
+                let &[folder] = self.sheet.folders.get(self.site.folders)? else { return None };
+                let is_steady = self.context.follows_symlinks && self.sheet.changes.is_empty();
+                let real = is_steady
+                    .then(|| self.context.resolve(folder.of(&self.sheet.text), text))??;
+                self.inquiry().kind(&real)?;
+                Value::literal(self.sheet.append(path::shown(&real)))
+            }
+        })
     }
 
     /// A path in scratch that no file has, and that no other command of the script gets.

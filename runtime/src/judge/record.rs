@@ -3,6 +3,7 @@
 #![cfg_attr(not(feature = "session"), expect(dead_code, reason = "only sessions read a trace"))]
 
 use super::{
+    code::Codes,
     folders::Upheaval,
     matcher::{Hit, Presence},
     truncation::Truncation,
@@ -20,6 +21,7 @@ pub(crate) struct Record {
     pub segments: Vec<SegmentRecord>,
     pub hits: Vec<Hit>,
     pub written: Vec<Value>,
+    pub codes: Codes,
     /// Those of the commands that have not ended yet.
     pub(super) truncations: Vec<Truncation>,
     /// What this many of the segments may have done to folders.
@@ -46,6 +48,7 @@ impl Record {
         self.segments.clear();
         self.hits.clear();
         self.written.clear();
+        self.codes.clear();
         self.truncations.clear();
         (self.upheaval, self.has_stray_move) = Default::default();
         self.moves.clear();
@@ -86,6 +89,10 @@ pub(crate) struct SegmentRecord {
     pub folders: Folders,
     /// It empties this file, which its own command has yet to read.
     pub reread: Option<Value>,
+    /// It deletes files that are really there, or that may be anywhere.
+    pub may_lose_work: bool,
+    /// It is in code where it does not count, and is dropped once that has been followed.
+    pub is_moot: bool,
 }
 
 impl SegmentRecord {

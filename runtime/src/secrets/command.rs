@@ -3,12 +3,12 @@
 use std::{cell::LazyCell, collections::HashSet, ops::Range};
 
 use super::{
-    Detector, Known,
-    masking::{self, MIN_DISTINCT_LEN, Values},
+    Detector, Known, masking,
     text::{Found, Syntax},
+    values::{MIN_DISTINCT_LEN, Values},
 };
 use crate::{
-    Context, SegmentKind, Verdict,
+    Context, Segment, SegmentKind, Verdict,
     follow::parse::is_name_byte,
     gate::Command,
     judge::matcher::{Buffers, Matcher, Sensitivity},
@@ -132,7 +132,11 @@ impl<'v> Search<'v> {
             search.data.push((input.text, search.source));
         }
         let mut buffers = Buffers::default();
-        for segment in verdict.segments().filter(|it| it.kind() == SegmentKind::Command) {
+        // A verdict shows what is in files without its secrets.
+        let is_own = |it: &Segment<'_, '_>| it.record.location.source == SourceId::SCRIPT;
+        for segment in
+            verdict.segments().filter(|it| it.kind() == SegmentKind::Command && is_own(it))
+        {
             search.source = Span::new(segment.span().start, segment.span().end);
             search.scan_command(segment.values(), &mut buffers);
         }

@@ -12,9 +12,9 @@ use std::{
 };
 
 use super::{
-    Detector, formats,
-    masking::{self, MIN_DISTINCT_LEN, Values},
+    Detector, formats, masking,
     text::Syntax,
+    values::{MIN_DISTINCT_LEN, Values},
 };
 use crate::{
     Bearing, Context,

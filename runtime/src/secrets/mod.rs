@@ -10,12 +10,13 @@ mod content;
 mod formats;
 #[cfg(feature = "session")]
 mod known;
-#[cfg(feature = "session")]
 mod masking;
 mod quoted;
 #[cfg(feature = "session")]
 mod standard;
 mod text;
+#[cfg(feature = "session")]
+mod values;
 
 #[cfg(feature = "session")]
 pub(crate) use command::Masked;

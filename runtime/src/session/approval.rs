@@ -87,7 +87,7 @@ impl Session {
             let request = std::mem::replace(&mut pending.request, stand_in);
             let facts = self.facts(&request);
             pending.original = Some(Original {
-                exact: request.exact(&self.gate.context_of(&request)),
+                exact: self.exact(&request),
                 keys: facts.map(|facts| self.approval_keys(&request, &facts)).unwrap_or_default(),
             });
             self.unsaved = Some((pending.approval.id, request));
@@ -107,7 +107,7 @@ impl Session {
                 "it holds a secret, and so was not saved. Make that exact request again, and it will proceed once.".to_owned()
             }
             _ => {
-                "a file that it writes changed while it was pending. Read the file, and ask again."
+                "a file that it writes or runs changed while it was pending. Read the file, and ask again."
                     .to_owned()
             }
         };
@@ -149,7 +149,12 @@ impl Session {
             Action::Shell { command } | Action::RunTest { command } => {
                 let cwd = self.gate.context_of(request).cwd.to_vec();
                 let how = (request.escalate, facts.is_unreadable, facts.is_secret);
-                vec![Digest::of(&(command.canonical(), cwd, how, Vec::from_iter(files)))]
+                vec![facts.with_code(Digest::of(&(
+                    command.canonical(),
+                    cwd,
+                    how,
+                    Vec::from_iter(files),
+                )))]
             }
             _ if facts.kind == ApprovalKind::Edit => {
                 files.map(|file| Digest::of(&("edit", file, request.escalate))).collect()

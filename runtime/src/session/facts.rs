@@ -73,6 +73,8 @@ pub(super) struct Facts {
     /// What the agent can do to spare everyone the policy's prompt.
     pub repair: Option<String>,
     pub aftermath: Aftermath,
+    /// The digest of the files whose code it runs.
+    pub code: Option<String>,
 }
 
 impl Facts {
@@ -95,14 +97,19 @@ impl Facts {
             grant: None,
             repair: None,
             aftermath: Aftermath::default(),
+            code: None,
         }
     }
 
-    /// Changes if any file that the request writes changes, or if a link leads elsewhere.
+    /// Changes if any file that the request writes or runs changes, or if a link leads elsewhere.
     pub fn files(&self) -> Digest {
-        Digest::of(&Vec::from_iter(
-            self.targets.iter().map(|target| (target.key(), target.content)),
-        ))
+        let written = self.targets.iter().map(|target| (target.key(), target.content));
+        self.with_code(Digest::of(&Vec::from_iter(written)))
+    }
+
+    /// `digest`, tied to the code that the request runs.
+    pub fn with_code(&self, digest: Digest) -> Digest {
+        self.code.as_ref().map_or(digest, |code| Digest::of(&(digest, code)))
     }
 }
 
@@ -171,7 +178,7 @@ impl Session {
             facts.reason = concealed.reason(ruling);
         }
         facts.is_masked = concealed.is_masked();
-        facts.aftermath = ruling.aftermath(&context);
+        (facts.aftermath, facts.code) = (ruling.aftermath(&context), ruling.code_digest());
         facts.repair = ruling.repair().filter(|_| self.config.layers.policy);
         if facts.decision != Decision::Allow {
             facts.advice = ruling.advice().map(|advice| crate::printable(advice).into_owned());

@@ -7,7 +7,6 @@ use super::{
 };
 use crate::disk::Digest;
 use crate::{
-    Context,
     explain::quoted,
     guardian::{Cancel, Case, Guardian, Opinion, Report, ReviewStatus, Role},
     printable,
@@ -49,14 +48,16 @@ impl Review {
     }
 }
 
-impl Request {
-    /// Names this exact action. The model's reason for it may differ from one try to the next.
-    pub(super) fn exact(&self, context: &Context) -> Digest {
-        Digest::of(&(&self.action, &context.cwd[..], self.escalate))
-    }
-}
-
 impl Session {
+    /// Names this exact action. The model's reason for it may differ from one try to the next.
+    pub(super) fn exact(&self, request: &Request) -> Digest {
+        let action = Digest::of(&(
+            &request.action,
+            &self.gate.context_of(request).cwd[..],
+            request.escalate,
+        ));
+        self.facts(request).map_or(action, |facts| facts.with_code(action))
+    }
     /// Asks Guardian where it may answer, and a person otherwise.
     pub(super) fn seek_approval(&mut self, mut pending: Pending, facts: &Facts) -> Step {
         let may_review = matches!(self.config.approval, Mode::OnRequest | Mode::Granular);
@@ -131,7 +132,7 @@ impl Session {
         reason: String,
         trips: bool,
     ) -> Reply {
-        let (id, action) = (approval.id, request.exact(&self.gate.context_of(request)));
+        let (id, action) = (approval.id, self.exact(request));
         let subject = format!(
             "{} {}",
             request.action.tool(),
@@ -167,8 +168,7 @@ impl Session {
     pub(super) fn take_override(&mut self, request: &Request) -> bool {
         let mut overridden =
             self.state.denials.iter().enumerate().filter(|(_, denial)| denial.is_overridden);
-        let found = overridden
-            .find(|(_, denial)| denial.action == request.exact(&self.gate.context_of(request)));
+        let found = overridden.find(|(_, denial)| denial.action == self.exact(request));
         let position = found.map(|(position, _)| position);
         position.and_then(|position| self.state.denials.remove(position)).is_some()
     }

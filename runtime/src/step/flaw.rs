@@ -34,10 +34,28 @@ pub enum Flaw {
     DataAsCode,
     /// It changes how later commands are read or found.
     ChangesShell,
-    /// A function calls itself.
+    /// A function or a script calls itself.
     Recursion,
     /// A command may consume part of the script that it is in.
     ReadsOwnScript,
+    /// It comes from the network.
+    Downloaded,
+    /// The file is there, and cannot be opened or is no text.
+    NoText,
+    /// The file has Windows line ends, or is not plain UTF-8.
+    Encoding,
+    /// The script may change the file that holds it.
+    Changed,
+    /// The file of tasks is not valid, or this disk does not read such files.
+    Tasks,
+}
+
+impl Flaw {
+    /// Whether what comes after it has not been followed.
+    pub(crate) fn cuts_short(self) -> bool {
+        use Flaw::*;
+        matches!(self, Syntax | TooLong | TooDeep | TooComplex | Ambiguous | NoText | Tasks)
+    }
 }
 
 impl fmt::Display for Flaw {
@@ -58,7 +76,12 @@ impl fmt::Display for Flaw {
             Self::UnknownScript => "the code is only known when it runs",
             Self::DataAsCode => "the shell evaluates a value here, and could run commands in it",
             Self::ChangesShell => "it changes how later commands are read or found",
-            Self::Recursion => "a function calls itself",
+            Self::Recursion => "a function or a script calls itself",
+            Self::Downloaded => "it has just been downloaded",
+            Self::NoText => "its file cannot be opened, or is no text",
+            Self::Encoding => "a shell misreads its file; save that as UTF-8, with Unix line ends and no byte order mark",
+            Self::Changed => "its file may be changed by another step",
+            Self::Tasks => "its file of tasks is not understood",
             Self::ReadsOwnScript => "it can consume part of the script that it is in",
         })
     }

@@ -1,5 +1,6 @@
 //! A command, once its words are expanded.
 
+use super::Dialect;
 use crate::word::{Span, Value};
 
 /// What runs a command.
@@ -10,6 +11,14 @@ pub(crate) enum Caller {
     Builtin,
     /// A program, for which functions do not exist.
     Program,
+    /// A shell that only checks the file's syntax, or whose language is not read.
+    Checker,
+    /// A new shell, which reads the file as its script.
+    Reader(Dialect),
+    /// This shell, which does the same. With `is_searched`, a file in `PATH` may be meant.
+    Source {
+        is_searched: bool,
+    },
 }
 
 /// A command whose words are expanded.

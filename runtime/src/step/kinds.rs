@@ -30,6 +30,8 @@ pub enum Exemption {
     Spelled,
     /// It calls a function of this script, whose commands are segments of their own.
     Function,
+    /// It runs a shell script, whose commands are segments of their own.
+    Script,
     /// It only changes the script's own state.
     Local,
 }

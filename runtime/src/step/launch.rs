@@ -13,6 +13,23 @@ pub(crate) enum Dialect {
     Zsh,
 }
 
+/// A script that the judge has read from a file, or made of other code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct FoundCode {
+    /// A source of the sheet.
+    pub text: Span,
+    pub host: Host,
+    /// Those of the sheet's words that are its name and its arguments.
+    pub words: Span<Value>,
+}
+
+/// The shell that runs [`FoundCode`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Host {
+    New(Dialect),
+    Same,
+}
+
 /// Positions here count from the launcher's own name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Launched {
@@ -28,8 +45,9 @@ pub(crate) enum Launched {
     Joined(Span<Value>),
     /// A script, and the words that become `$0`, `$1` and so on.
     Script(Value, Dialect, Span<Value>),
-    /// A script file and its arguments.
-    ScriptFile(Span<Value>),
+    /// A script file and its arguments, with the shell that runs it unless none that is read does.
+    ScriptFile(Span<Value>, Option<Dialect>),
+    Found(FoundCode),
     /// A script on standard input.
     Input(Dialect),
     /// A script for `sh`, if standard input is redirected.

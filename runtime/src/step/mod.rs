@@ -5,6 +5,7 @@
 //! imports the other. A follower must hand over every step that a run could take, and may hand over
 //! more. Whatever it cannot tell, it leaves as a gap in a word, or reports as unreadable.
 
+mod changes;
 mod flaw;
 mod folders;
 mod invocation;
@@ -12,11 +13,12 @@ mod kinds;
 mod launch;
 mod sheet;
 
+pub(crate) use changes::{Change, ChangeKind, Filling};
 pub use flaw::{Flaw, MAX_DEPTH, MAX_SCRIPT_LEN};
 pub(crate) use folders::{Folder, Folders};
 pub(crate) use invocation::{Caller, Invocation, Reach};
 pub use kinds::{Exemption, SegmentKind};
-pub(crate) use launch::{Dialect, Launch, Launched, Pending};
+pub(crate) use launch::{Dialect, FoundCode, Host, Launch, Launched, Pending};
 pub(crate) use sheet::{Location, Sheet, SourceId};
 
 use crate::{
@@ -81,6 +83,8 @@ pub(crate) enum Feed {
     Unknown,
     Text(Value),
     File(Value),
+    /// What the command with these words prints.
+    Output(Span<Value>),
 }
 
 /// The judge's answer to a command. What it launches is added to [`Sheet::launches`].
@@ -170,8 +174,11 @@ pub(crate) trait Judge {
     /// Whether any rule is about a program of this name.
     fn knows_program(&self, name: &[u8]) -> bool;
 
-    /// Whether any rule is about a command's input, so that [`Sheet::feed`] has to say what that is.
-    fn reads_input(&self) -> bool;
+    /// Code that the judge has found, and whose steps began at `first`, has been followed.
+    fn end_found(&mut self, first: Mark);
+
+    /// The script has been followed.
+    fn finish(&mut self, sheet: &mut Sheet);
 
     fn mark(&self) -> Mark;
 

@@ -4,7 +4,7 @@
 //! as long as the verdict does.
 
 use super::{
-    Feed,
+    Change, Feed,
     folders::{FolderSets, Folders},
     launch::Pending,
 };
@@ -38,6 +38,11 @@ pub(crate) struct SourceId(u32);
 impl SourceId {
     /// What is being decided.
     pub const SCRIPT: Self = Self(0);
+
+    /// Its position among the sources that were found later.
+    pub fn found(self) -> Option<usize> {
+        (self.0 as usize).checked_sub(1)
+    }
 }
 
 /// A range of bytes in one source, counted from that source's start.
@@ -64,10 +69,11 @@ pub(crate) struct Sheet {
     pub assignments: Vec<(Span, Value)>,
     /// The `NAME=value` words of the command that is being judged.
     pub own_assignments: Span<Value>,
-    /// Its standard input, if that is redirected and the judge reads it.
+    /// Its standard input, if that is redirected.
     pub feed: Feed,
     /// The words and inputs that are run as scripts.
     pub scripts: Vec<Span>,
+    pub changes: Vec<Change>,
     /// How much more work may be done.
     pub fuel: usize,
 }
@@ -82,6 +88,7 @@ impl Sheet {
         self.inputs.clear();
         self.assignments.clear();
         self.scripts.clear();
+        self.changes.clear();
     }
 
     /// Takes the text so far as the script, which starts in the normalised `cwd`.
@@ -96,6 +103,16 @@ impl Sheet {
         script
     }
 
+    /// Adds code that has been found, and the work that it warrants.
+    pub fn add_source(&mut self, code: &[u8]) -> (SourceId, Span) {
+        // A byte between sources keeps an empty span at the end of one out of the next.
+        self.text.push(b'\n');
+        let text = self.append(code);
+        self.sources.push(text);
+        self.fuel += if self.fuel > 0 { FUEL_PER_BYTE * (code.len() + 16) } else { 0 };
+        (SourceId(self.sources.len() as u32 - 1), text)
+    }
+
     pub fn source(&self, source: SourceId) -> &[u8] {
         self.bytes(self.sources.get(source.0 as usize).copied().unwrap_or_default())
     }
@@ -103,11 +120,14 @@ impl Sheet {
     /// `None` for text that was made by expansion.
     #[inline]
     pub fn locate(&self, span: Span) -> Option<Location> {
-        let holds = |source: &Span| {
-            source.start <= span.start && span.start <= span.end && span.end <= source.end
+        let position = match self.sources[..] {
+            [_] => 0,
+            _ => {
+                self.sources.partition_point(|source| source.start <= span.start).checked_sub(1)?
+            }
         };
-        let position = self.sources.iter().position(holds)?;
-        let start = self.sources[position].start;
+        let Span { start, end, .. } = self.sources[position];
+        (span.start <= span.end && span.end <= end).then_some(())?;
         let span = Span::new((span.start - start) as usize, (span.end - start) as usize);
         Some(Location { source: SourceId(position as u32), span })
     }

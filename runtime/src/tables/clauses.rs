@@ -49,6 +49,8 @@ named! {
         Setting = "setting",
         /// The branches that the operands of `git push` change.
         Refspecs = "refspecs",
+        /// The virtual environment in the workspace that the first operand activates.
+        Environment = "virtual-environment",
     }
 }
 

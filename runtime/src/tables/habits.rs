@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{
-    Counts, Id, List, Source, State, Text, Wire,
+    Counts, Id, Language, List, Runner, Source, State, TaskManner, Text, Wire,
     wire::{record, stored_bits, stored_tags},
 };
 use crate::{bits::bits, decision::named};
@@ -30,6 +30,11 @@ record! {
         harmless_settings: Id<State>,
         /// How it learns what to act on. Its subcommands do the same.
         target: Id<Source>,
+        runner: Runner,
+        task_manner: TaskManner,
+        /// The tasks that it runs without being told.
+        task_names: List<Text>,
+        language: Language,
     }
 }
 
@@ -183,6 +188,18 @@ named! {
         Open = "open",
         /// Ends one.
         Close = "close",
+        /// The file to take tasks from.
+        TaskFile = "task-file",
+        /// More text for that file.
+        TaskText = "task-text",
+        /// The members of a package's workspace to run a task in.
+        Member = "member",
+        /// All of those.
+        EveryMember = "every-member",
+        /// The top of that workspace.
+        TopMember = "top-member",
+        /// No tasks but those that are named.
+        NoHooks = "no-hooks",
     }
 }
 
@@ -200,6 +217,12 @@ named! {
         Temporary = "temporary",
         /// Some of the lines of its input.
         Lines = "lines",
+        /// Its last argument without the last name in it.
+        Parent = "parent",
+        /// That last name.
+        Name = "name",
+        /// The path that its last argument leads to.
+        Real = "real",
     }
 }
 

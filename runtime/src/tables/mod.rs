@@ -8,6 +8,7 @@
 
 mod automaton;
 mod clauses;
+mod code;
 mod dict;
 mod filter;
 mod habits;
@@ -20,6 +21,7 @@ mod wire;
 
 pub use automaton::Automaton;
 pub use clauses::{ArgumentRole, Clauses, Source, SourceKind};
+pub use code::{Language, Meaning, Runner, TaskManner};
 pub use dict::{Dict, Entry, MAX_DICT_LEN, Slot};
 pub use filter::OptionFilter;
 pub use habits::{Filter, Habits, Manner, Output};

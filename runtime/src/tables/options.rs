@@ -52,6 +52,10 @@ bits! {
         CONFIGURED_BY_FOLDER = 20,
         /// It can change what later commands act on: the current branch, say.
         RETARGETS = 21,
+        /// What it prints or writes comes from the network.
+        DOWNLOADS = 22,
+        /// It runs tasks, or code in a [`super::Language`].
+        HAS_CODE = 23,
     }
 }
 
@@ -267,6 +271,10 @@ bits! {
         CODE = 23,
         /// Its value names a program, which takes the rest of the arguments.
         MODULE = 24,
+        /// Its file is the program's input.
+        INPUT = 25,
+        /// The sources are named from the folder of the last operand, as those of a symbolic link are.
+        FROM_TARGET = 26,
     }
 }
 

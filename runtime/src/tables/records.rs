@@ -57,12 +57,13 @@ record! {
         argument_roles: Id<State>,
         /// The strictest fallback for every program, which holds for a script's other steps too.
         catch_all: Id<RuleRecord>,
-        /// Some rule is about a command's standard input.
-        reads_input: bool,
+
         /// Some rule has `lifts` or is a fallback.
         has_exceptions: bool,
         /// Some allow for a path has `lifts`.
         lifts_paths: bool,
+        /// From a language, through a name in it, to the name of its [`super::Meaning`].
+        meanings: Id<State>,
     }
 }
 
@@ -246,6 +247,8 @@ bits! {
         /// It is in a standard pack.
         STANDARD = 8,
         FOR_COMMANDS = 9,
+        /// It is a fallback for every command.
+        CATCH_ALL = 10,
     }
 }
 

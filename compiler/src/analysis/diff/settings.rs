@@ -43,6 +43,7 @@ impl Comparer<'_> {
             |tables| set(tables, tables.root.disposable),
             |_| Vec::new(),
         );
+        self.sets("call in code", true, meanings, |_| Vec::new());
         self.network();
         self.variables();
         self.program_paths();
@@ -281,6 +282,20 @@ impl<'a> Comparer<'a> {
     }
 }
 
+/// Each as in `python os.remove delete`.
+fn meanings(tables: &Tables) -> BTreeSet<Label> {
+    let mut all = BTreeSet::new();
+    for (language, names) in edges(tables, tables.root.meanings) {
+        for (name, meanings) in edges(tables, names) {
+            all.extend(set(tables, meanings).into_iter().map(|meaning| Label {
+                sample: format!("{} {} {}", language.sample, name.sample, meaning.sample),
+                ..meaning
+            }));
+        }
+    }
+    all
+}
+
 fn strictness(tables: &Tables, rule: Id<RuleRecord>) -> (Decision, bool) {
     let rule = tables.get(rule);
     (rule.decision, rule.decision == Decision::Prompt && rule.traits.has(RuleTraits::HUMAN_ONLY))
@@ -363,13 +378,23 @@ fn describe_habits(tables: &Tables, habits: Habits) -> String {
     let texts = tables
         .iter(habits.ignore_files)
         .chain([habits.options_variable])
+        .chain(tables.iter(habits.task_names))
         .map(|text| tables.text(text));
     let (mut target, mut sources) = (Vec::new(), vec![tables.get(habits.target)]);
     while let Some(source) = sources.pop().filter(|_| target.len() < MAX_SOURCES) {
         target.push((source.kind, tables.text(source.text), source.obscures, source.parts.len));
         sources.extend(tables.iter(source.parts).take(MAX_SOURCES));
     }
-    format!("{:?}", (habits.manner, sets, Vec::from_iter(outputs), Vec::from_iter(texts), target))
+    format!(
+        "{:?}",
+        (
+            (habits.manner, habits.runner, habits.task_manner, habits.language),
+            sets,
+            Vec::from_iter(outputs),
+            Vec::from_iter(texts),
+            target
+        )
+    )
 }
 
 /// Everything that a syntax says, as text; `None` if that is too much.

@@ -1,27 +1,32 @@
 //! `target` and `input`: conditions on what surrounds a command, in their two readings.
 
-use std::{borrow::Cow, io::Read};
+use std::borrow::Cow;
 
 use super::{Buffers, Matcher, Presence};
 use crate::{
-    Decision, Effect, SegmentKind, Shortfall,
-    judge::SegmentRecord,
+    Decision, Effect, Policy, SegmentKind, Shortfall,
+    judge::{
+        SegmentRecord,
+        code::versions::{History, plain_text},
+    },
     path,
     step::{Feed, Sheet, Site, Stdin},
-    tables::{Clauses, Id, SyntaxTraits},
-    word::{ANY, Shape, Word},
+    tables::{Clauses, Id, OptionTraits, SyntaxTraits},
+    word::{ANY, Shape, Value, Word},
 };
 
 /// After more steps than this, a script may have changed anything.
 pub(super) const MAX_EARLIER: usize = 1024;
-/// A longer file may hold any input.
-const MAX_INPUT_BYTES: u64 = 16 << 20;
+/// Text that a command is fed.
+type Input<'a> = (Cow<'a, [u8]>, Shape);
+const ANY_INPUT: Input<'static> = (Cow::Borrowed(&[ANY]), Shape::ANY);
 
 /// The script that a command is in.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Script<'a> {
     pub sheet: &'a Sheet,
     pub site: &'a Site,
+    pub layers: &'a [Policy],
     pub earlier: &'a [SegmentRecord],
 }
 
@@ -46,10 +51,11 @@ impl<'a> Matcher<'a> {
         if !has_targets {
             return Some(Shortfall::Target);
         }
-        let is_listed = |(text, shape): (Cow<'_, [u8]>, Shape)| {
+        let is_listed = |(text, shape): &Input<'_>| {
             shape.is_empty() && tables.set_contains(input, text.trim_ascii())
         };
-        (input.is_some() && !self.input().is_some_and(is_listed)).then_some(Shortfall::Input)
+        let is_proved = |all: Vec<Input<'_>>| !all.is_empty() && all.iter().all(is_listed);
+        (input.is_some() && !is_proved(self.inputs(true))).then_some(Shortfall::Input)
     }
 
     #[inline(never)]
@@ -60,51 +66,79 @@ impl<'a> Matcher<'a> {
             presence = self.targets().presence(|target| tables.set_contains(targets, target));
         }
         if input.is_some() && presence > Presence::Absent {
-            presence = presence.min(self.input().map_or(Presence::Absent, |(text, shape)| {
+            let mut found = Presence::Absent;
+            for (text, shape) in self.inputs(false) {
                 let word = Word { bytes: text.trim_ascii(), shape };
                 let is_found = *text != [ANY] && tables.set_contains(input, word.bytes);
-                Presence::Recognised.when(is_found).max(self.in_set(input, word))
-            }));
+                found =
+                    found.max(Presence::Recognised.when(is_found)).max(self.in_set(input, word));
+            }
+            presence = presence.min(found);
         }
         presence
     }
 
-    /// The command's standard input. `None` if the script gives it none.
-    fn input(&self) -> Option<(Cow<'a, [u8]>, Shape)> {
-        let script = self
-            .surroundings
-            .script
-            .filter(|it| it.site.input != Stdin::Host || it.site.has_unseen_input)?;
-        let known = match script.sheet.feed {
-            _ if script.site.input == Stdin::Host => None,
-            Feed::Text(text) => Some((text.text.of(self.text).into(), text.shape)),
-            Feed::File(file) => {
-                let content =
-                    file.word(self.text).known().and_then(|name| self.content(name, script));
-                content.map(|text| (text.into(), Shape::NONE))
-            }
-            Feed::Unknown => None,
-        };
-        known.or(Some((Cow::Borrowed(&[ANY]), Shape::ANY)))
+    pub(super) fn history(&self) -> Option<History<'a>> {
+        let Script { sheet, layers, .. } = self.surroundings.script?;
+        Some(History { sheet, layers, context: self.surroundings.context? })
     }
 
-    /// `None` unless the script has only read so far.
-    fn content(&self, name: &[u8], script: Script<'_>) -> Option<Vec<u8>> {
-        let is_unchanged = script.earlier.len() <= MAX_EARLIER
+    /// All that the command may be fed, on its standard input or by an option.
+    fn inputs(&mut self, is_for_proof: bool) -> Vec<Input<'a>> {
+        let Some(script) = self.surroundings.script else { return Vec::new() };
+        let mut inputs = match script.sheet.feed {
+            _ if script.site.input == Stdin::Host => {
+                Vec::from_iter(script.site.has_unseen_input.then_some(ANY_INPUT))
+            }
+            Feed::Text(text) => vec![(text.text.of(self.text).into(), text.shape)],
+            Feed::File(file) => self.contents(file, script, is_for_proof),
+            Feed::Output(_) | Feed::Unknown => vec![ANY_INPUT],
+        };
+        self.scan_all();
+        for file in
+            self.values_with(OptionTraits::INPUT).filter(|file| !file.word(self.text).is(b"-"))
+        {
+            inputs.extend(self.contents(file, script, is_for_proof));
+        }
+        inputs
+    }
+
+    fn contents(&self, file: Value, script: Script<'_>, is_for_proof: bool) -> Vec<Input<'a>> {
+        let has_only_read = script.earlier.len() <= MAX_EARLIER
             && !script.site.may_repeat
             && script.earlier.iter().all(|segment| segment.effect == Effect::Read);
-        let context = self.surroundings.context.filter(|it| it.follows_symlinks && is_unchanged)?;
-        let &[folder] = self.surroundings.folders? else { return None };
-        let file = context.resolve(folder.of(self.text), name)?;
-        let (mut text, opened) = (Vec::new(), context.disk().open(&path::as_native(&file)).ok()?);
-        let len = opened.take(MAX_INPUT_BYTES).read_to_end(&mut text).ok()?;
-        // Text in UTF-16 would match no pattern.
-        ((len as u64) < MAX_INPUT_BYTES && !text.contains(&0)).then_some(())?;
-        Some(text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&text).to_vec())
+        let mut inputs = Vec::new();
+        let (Some(name), Some(folders), Some(history)) =
+            (file.word(self.text).known(), self.surroundings.folders, self.history())
+        else {
+            return vec![ANY_INPUT];
+        };
+        for folder in folders {
+            let Some(versions) =
+                history.real(folder.of(self.text), name).map(|real| history.versions(&real))
+            else {
+                return vec![ANY_INPUT];
+            };
+            // Any step may have made a file that is not there yet.
+            let is_open = match versions.is_missing() {
+                true => is_for_proof || !has_only_read,
+                false => {
+                    is_for_proof && !has_only_read
+                        || versions.flaw.is_some()
+                        || versions.is_binary
+                        || versions.is_edited
+                }
+            };
+            let texts = versions.texts[versions.superseded..].iter();
+            inputs
+                .extend(texts.map(|text| (plain_text(text, "_").into_bytes().into(), Shape::NONE)));
+            inputs.extend(is_open.then_some(ANY_INPUT));
+        }
+        inputs
     }
 
     pub(super) fn steadiness(&self) -> Steadiness {
-        let Some(Script { sheet, site, earlier }) = self.surroundings.script else {
+        let Some(Script { sheet, site, earlier, .. }) = self.surroundings.script else {
             return Steadiness::Steady;
         };
         let (tables, mut buffers, mut hits) = (self.tables, Buffers::default(), Vec::new());

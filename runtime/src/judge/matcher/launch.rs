@@ -7,7 +7,7 @@ use super::{
 use crate::{
     Flaw, path,
     step::{Dialect, Launch, Launched},
-    tables::{OptionTraits, Role, Runs, SyntaxTraits},
+    tables::{Manner, OptionTraits, Role, Runs, SyntaxTraits},
     word::{Shape, Span, Value},
 };
 
@@ -239,7 +239,10 @@ impl Matcher<'_> {
         } else if path::may_be_stream(self.word(at)) {
             add(Launched::Unreadable(Flaw::UnknownScript), at);
         } else {
-            add(Launched::ScriptFile(words), at);
+            // `+n` undoes `-n`.
+            let only_checks = scan.manner.has(Manner::CHECKS)
+                && (1..at).all(|at| !self.word(at).may_start_with(b'+'));
+            add(Launched::ScriptFile(words, dialect.ok().filter(|_| !only_checks)), at);
         }
     }
 }

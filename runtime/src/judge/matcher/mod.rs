@@ -5,6 +5,7 @@
 
 mod allow;
 mod clauses;
+mod code;
 mod conditions;
 mod launch;
 mod operands;
@@ -21,6 +22,7 @@ mod targets;
 
 pub(crate) use allow::{Allowed, Start};
 pub(crate) use clauses::Script;
+pub(crate) use code::{Given, virtual_environment};
 pub(crate) use operands::{FileUse, Placement, Uses};
 pub(crate) use presence::Presence;
 pub use presence::undashed;

@@ -89,6 +89,13 @@ pub(crate) struct Scan {
     pub may_be_closed: bool,
 }
 
+impl Scan {
+    /// Whether any option so far has one of `traits`.
+    pub fn has(&self, traits: OptionTraits) -> bool {
+        self.seen.has(traits)
+    }
+}
+
 impl Matcher<'_> {
     /// Starts on a program with this syntax. Nothing is read until it is asked for.
     #[inline]

@@ -126,6 +126,9 @@ impl<'a> Matcher<'a> {
             SourceKind::Option => self.option_values(text),
             SourceKind::Variable => self.variable_values(text),
             SourceKind::Refspecs => self.pushed_branches(),
+            SourceKind::Environment => self
+                .activated_environment()
+                .map_or(Targets::unknown(), |it| Targets::one(&it, Presence::Certain)),
             SourceKind::Setting => self.setting_values(text, &parts.next().unwrap_or_default()),
             SourceKind::First => {
                 let mut found = Targets::none();
