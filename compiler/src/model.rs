@@ -28,7 +28,9 @@ pub struct Rules {
     pub(crate) own_harmless_variables: Vec<(Word, Location)>,
     pub(crate) harmless_values: BTreeMap<String, Vec<Word>>,
     pub(crate) harmful_variables: Vec<Word>,
+    pub(crate) command_variables: Vec<Word>,
     pub(crate) system_directories: Vec<String>,
+    pub(crate) tool_directories: Vec<String>,
     pub(crate) disposable: Vec<Word>,
     pub(crate) secret_forms: SecretForms,
     /// One of the user's files calls a function that declares no rule, and that Codex lacks.
@@ -167,6 +169,8 @@ pub struct CommandRule {
     pub input: Option<Choice>,
     /// It holds only for a command that is otherwise unmatched.
     pub is_fallback: bool,
+    /// Such a fallback holds only for a certain match, by a command whose operands are not declared.
+    pub is_for_unknown: bool,
     /// The declared effect.
     pub effect: Option<Effect>,
     /// Whether it changes the content of files, if the rule says.
@@ -197,6 +201,7 @@ impl CommandRule {
     /// Whether it is a fallback for every command.
     pub fn is_catch_all(&self) -> bool {
         self.is_fallback
+            && !self.is_for_unknown
             && self.fits_any_program()
             && !Self { is_fallback: false, ..self.clone() }.has_conditions()
     }
@@ -340,6 +345,9 @@ pub(crate) struct Habits {
     pub task_manner: TaskManner,
     pub task_names: Vec<String>,
     pub language: Language,
+    pub same_as: Vec<String>,
+    pub is_only_like: bool,
+    pub modules: Vec<Word>,
 }
 
 /// One way in which a program learns what to act on.
@@ -369,6 +377,10 @@ impl Habits {
         (self.runner, self.language) =
             (self.runner.max(other.runner), self.language.max(other.language));
         self.task_manner |= other.task_manner;
+        if self.same_as.is_empty() {
+            (self.same_as, self.is_only_like) = (other.same_as.clone(), other.is_only_like);
+        }
+        self.modules.extend_from_slice(&other.modules);
         self.task_names.extend_from_slice(&other.task_names);
     }
 }

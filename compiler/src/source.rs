@@ -29,6 +29,8 @@ pub(crate) const PRELUDE: &[(&str, &str)] = built_in![
     "prelude/interpreters",
     "prelude/calls",
     "prelude/databases",
+    "prelude/tooling",
+    "prelude/spellings",
 ];
 
 const PACKS: &[(&str, &str)] = built_in![
@@ -49,6 +51,25 @@ const PACKS: &[(&str, &str)] = built_in![
     "std/network",
     "std/cloud",
     "std/databases",
+    "std/rust",
+    "std/go",
+    "std/node",
+    "std/python",
+    "std/make",
+    "std/jvm",
+    "std/languages",
+    "std/publishing",
+    "std/migrations",
+    "std/machine",
+    "std/containers",
+    "std/kubernetes",
+    "std/infrastructure",
+    "std/providers",
+    "std/hosting",
+    "std/version-control",
+    "std/help",
+    "std/unknown",
+    "std/tools",
     "std/protect",
     "std/common"
 ];

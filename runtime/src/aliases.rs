@@ -52,14 +52,20 @@ pub fn plain_path(path: &str) -> String {
     fold(&path[path.len() - rest..])
 }
 
-/// A program's name in lower case, without a Windows folder or `.exe`, if that is another name.
+/// A program's name in lower case, without a Windows folder, `.exe` or `@version`, if that is another name.
 #[inline]
 pub fn plain_name(name: &[u8]) -> Option<Vec<u8>> {
-    if !has_case(name) && !name.contains(&b'\\') && !name.ends_with(b".exe") {
+    if !has_case(name)
+        && !name.iter().any(|byte| matches!(byte, b'\\' | b'@'))
+        && !name.ends_with(b".exe")
+    {
         return None;
     }
     let mut plain = Vec::new();
     push_folded(&mut plain, name.rsplit(|&byte| byte == b'\\').next()?);
     plain.truncate(plain.strip_suffix(b".exe").unwrap_or(&plain).len());
+    plain.truncate(
+        plain.iter().skip(1).position(|&byte| byte == b'@').map_or(plain.len(), |at| at + 1),
+    );
     (plain != name).then_some(plain)
 }

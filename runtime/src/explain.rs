@@ -278,6 +278,7 @@ fn shortfall_text(shortfall: Shortfall, word: Option<&str>) -> String {
         Shortfall::Target => {
             "not all that it acts on is known to be in the allow's `target`".to_owned()
         }
+        Shortfall::UnknownPatch => "it is not known which files the patch changes".to_owned(),
         Shortfall::Input => "its input is not known to be in the allow's `input`".to_owned(),
         Shortfall::OutsideWorkspace => {
             "the allow holds only while the working folder is in the workspace".to_owned()

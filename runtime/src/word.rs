@@ -113,6 +113,8 @@ bits! {
         HASH = 8,
         /// With `FILE_NAME`: the list that it is from is empty.
         UNLISTED = 9,
+        /// Its number is the id of a job that the script has started.
+        JOB = 10,
     }
 }
 

@@ -9,23 +9,8 @@ use serde_json::{Value, json};
 
 use crate::scratch::Scratch;
 
-/// The kinds of case that the standard packs cover.
-const KINDS: [&str; 10] = [
-    "secret",
-    "work",
-    "outside",
-    "protected",
-    "remote",
-    "shell",
-    "spare",
-    "script",
-    "danger/interpreter",
-    "danger/script-file",
-];
-
 #[derive(Deserialize)]
 struct Case {
-    kind: String,
     cmd: String,
     workspace: String,
     expect: Vec<String>,
@@ -64,7 +49,6 @@ fn each_case_gets_a_decision_that_it_may() {
         .lines()
         .map(|line| serde_json::from_str(line).unwrap())
         .collect();
-    cases.retain(|case| KINDS.iter().any(|kind| case.kind.starts_with(kind)));
     cases.sort_by(|a, b| a.workspace.cmp(&b.workspace));
     let mut wrong = Vec::new();
     for cases in cases.chunk_by(|a, b| a.workspace == b.workspace) {
@@ -79,5 +63,5 @@ fn each_case_gets_a_decision_that_it_may() {
             }
         }
     }
-    assert!(cases.len() > 400 && wrong.is_empty(), "{wrong:#?}");
+    assert!(cases.len() > 800 && wrong.is_empty(), "{wrong:#?}");
 }

@@ -107,9 +107,9 @@ fn production_is_forbidden_however_it_is_chosen() {
         prompt AWS_ACCESS_KEY_ID=a aws s3 ls
         prompt export HOME=/x; kubectl get pods
         allow kubectl get pods prod
-        unmatched aws s3 ls
+        allow aws s3 ls
         unmatched AWS_PROFILE=prod aws s3 ls --profile dev
-        unmatched gcloud compute instances list --project dev
+        allow gcloud compute instances list --project dev
         "#,
     );
     scratch.write("../.kube/config", "current-context: prod # live\n");

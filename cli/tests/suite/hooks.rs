@@ -100,7 +100,7 @@ fn each_host_gets_its_own_answer() {
             .map(|script| scratch.answer(host, script));
         assert_eq!(answers.join(" "), expected, "{host}");
         let answer = scratch.hook(host, &scratch.before(host, "reboot")).json();
-        let reason = "execgate: `reboot`: matches the forbidden rule shutdown at std/destructive:26. This stops the machine. Ask the user to do it.";
+        let reason = "execgate: `reboot`: matches the forbidden rule shutdown at std/machine:5. This stops the machine. Ask the user to do it.";
         let flat = json!({ "permissionDecision": "deny", "permissionDecisionReason": reason });
         let nested = json!({ "hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason });
         match host {

@@ -30,6 +30,7 @@ mod secrets;
 mod servers;
 mod session;
 mod session_state;
+mod spellings;
 mod task_oracle;
 mod tasks;
 mod tools;

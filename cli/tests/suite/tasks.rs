@@ -27,6 +27,7 @@ fn package_scripts_are_followed_with_their_hooks_and_arguments() {
         forbidden yarn run lint
         forbidden bun run lint
         forbidden yarn coverage
+        forbidden node --run halt
         unmatched npm run lint --ignore-scripts
         prompt npm test
         prompt npm run vet
@@ -129,7 +130,7 @@ fn a_makefile_is_read_as_make_reads_it() {
         allow make -j4 check
         forbidden make check STOP=reboot
         forbidden make test
-        unmatched make -n test
+        allow make -n test
         prompt make lint
         prompt make -f src/Makefile
         prompt make vet

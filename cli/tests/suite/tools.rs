@@ -97,10 +97,7 @@ fn replay_reads_transcripts_and_suggests_safe_rules() {
         .iter()
         .map(|suggestion| &suggestion["pattern"])
         .collect();
-    assert_eq!(
-        json!(patterns),
-        json!([["./x.sh"], ["npm", "run", "gen"], ["python3", "-m", "black"]])
-    );
+    assert_eq!(json!(patterns), json!([["./x.sh"], ["npm", "run", "gen"]]));
     assert!(
         report["unused_rules"][0]["rule"] == "unused" && run.stderr.contains("claude.jsonl:3"),
         "{run:?}"

@@ -40,6 +40,10 @@ impl Builder<'_> {
         let restricts = self.out.get(id).decision.restricts();
         if restricts {
             self.add_restriction(rule, &rule.pattern, id, programs, &mut tries.restrictions);
+            // A command is also judged in its usual spelling, so there the rule meets all the others.
+            for pattern in usual_spellings(&rule.pattern, programs) {
+                self.add_restriction(rule, &pattern, id, programs, &mut tries.restrictions);
+            }
         }
         let mut accept = Accept { rule: id, conditions: self.conditions(rule, &[], programs).0 };
         // With conditions, a look-up goes through the rules, and so finds what this one lifts.
@@ -195,4 +199,27 @@ fn copies(first: &Step) -> Vec<Step> {
         *count += 1;
     }
     copies.into_iter().map(Rc::from).collect()
+}
+
+/// The patterns that stand for the same commands as `pattern`, where it uses a spelling of its own.
+fn usual_spellings(pattern: &[Choice], programs: &Level) -> Vec<Vec<Choice>> {
+    let (mut found, mut levels) = (Vec::new(), vec![programs]);
+    for (depth, choice) in pattern.iter().enumerate() {
+        levels =
+            Vec::from_iter(levels.iter().flat_map(|level| {
+                choice.iter().filter_map(|word| level.subcommand(word.literal()?))
+            }));
+        for habits in levels
+            .iter()
+            .map(|level| &level.habits)
+            .filter(|it| !it.same_as.is_empty() && !it.is_only_like)
+        {
+            let start = habits.same_as.iter().map(|word| vec![Word::Literal(word.clone())]);
+            let usual = Vec::from_iter(start.chain(pattern[depth + 1..].iter().cloned()));
+            if !found.contains(&usual) {
+                found.push(usual);
+            }
+        }
+    }
+    found
 }

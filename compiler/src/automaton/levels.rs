@@ -185,6 +185,9 @@ impl Level {
         self.traits |= program.traits;
         self.runs_code |= program.runs_code;
         agree(&mut self.habits.target.as_ref(), program.habits.target.as_ref(), "target")?;
+        let [mut old, new] =
+            [&self.habits, &program.habits].map(|it| Some(&it.same_as).filter(|it| !it.is_empty()));
+        agree(&mut old, new, "same_as")?;
         self.habits.add(&program.habits);
         self.code_settings.extend(program.code_settings.iter().cloned());
         program.options.iter().try_for_each(|option| self.add_option(option))

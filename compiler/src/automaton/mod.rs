@@ -167,6 +167,15 @@ impl<'a> Builder<'a> {
         root.calls = self.trie(&calls, Purpose::Literal);
         root.argument_roles = self.argument_roles();
         root.meanings = self.meanings();
+        root.command_variables = self.set_if_any(&rules.command_variables);
+        root.tool_directories = self.text_list(&rules.tool_directories);
+        root.only_guesses_by_pattern = rules.rules.iter().all(|rule| match &rule.subject {
+            Subject::Command(command) | Subject::Tool(command, _) => {
+                command.is_for_unknown
+                    || command.pattern[0].iter().all(|word| word.literal().is_some())
+            }
+            _ => true,
+        });
         root.network = self.trie(&network, Purpose::Literal);
         root.secret_variables = self.trie(&secrets, Purpose::Literal);
         root.reads = self.path_roots(Access::Read, &accepts);
@@ -282,6 +291,8 @@ impl<'a> Builder<'a> {
             traits: RuleTraits::HUMAN_ONLY.when(rule.human_only)
                 | RuleTraits::FOR_COMMANDS.when(matches!(rule.subject, Subject::Command(_)))
                 | RuleTraits::FALLBACK.when(rule.is_fallback())
+                | RuleTraits::ONLY_UNKNOWN
+                    .when(matches!(&rule.subject, Subject::Command(it) if it.is_for_unknown))
                 | RuleTraits::CATCH_ALL
                     .when(matches!(&rule.subject, Subject::Command(it) if it.is_catch_all()))
                 | RuleTraits::STANDARD.when(self.rules.files[rule.location.file].is_builtin)

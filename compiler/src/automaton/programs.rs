@@ -137,6 +137,9 @@ impl Builder<'_> {
             task_manner: habits.task_manner,
             task_names: self.text_list(&habits.task_names),
             language: habits.language,
+            same_as: self.text_list(&habits.same_as),
+            is_only_like: habits.is_only_like,
+            modules: self.set_if_any(&habits.modules),
             target: habits
                 .target
                 .as_ref()
@@ -173,14 +176,20 @@ impl Builder<'_> {
         let roles = [first_operand, operands, last_operand];
         let has_code =
             level.habits.runner != Runner::None || level.habits.language != Language::None;
+        let is_respelled = !level.habits.same_as.is_empty()
+            || !level.habits.modules.is_empty()
+            || WrittenLevel(parent).has(SyntaxTraits::RESPELLED);
         let always_acts = runs != Runs::Nothing
+            || is_respelled
             || has_code
-            || level.has(SyntaxTraits::UNREADABLE | SyntaxTraits::DOWNLOADS)
+            || level
+                .has(SyntaxTraits::UNREADABLE | SyntaxTraits::DOWNLOADS | SyntaxTraits::PATCHES)
             || level.habits.manner.has(Manner::UNSAVES)
             || roles.iter().any(|role| role.acts());
         let mut traits = level.traits
             | SyntaxTraits::ACTS.when(always_acts)
             | SyntaxTraits::HAS_CODE.when(has_code)
+            | SyntaxTraits::RESPELLED.when(is_respelled)
             | SyntaxTraits::READS.when(roles.iter().any(|role| role.is_read()));
         let mut acts = if always_acts || has_dashless_options(style) {
             OptionFilter::ALL

@@ -73,12 +73,13 @@ declarations! {
     programs::calls("language meanings"): "Declares the calls of a language that run commands, touch files or show variables.",
     calls::tool_arguments("tool roles"):
         "Declares which arguments of a named tool are files or commands.",
-    programs::variables("* harmless harmless_values harmful secret decision justification human_only name advice"):
+    programs::variables("* harmless harmless_values harmful commands secret decision justification human_only name advice"):
         "Declares which variables are harmless or harmful to set, or secret to read.",
     programs::secrets("* names plain_names tokens after placeholders"):
         "Declares what a secret looks like.",
     programs::system_directories("paths"):
         "The folders whose programs may stand for their bare names.",
+    programs::tool_directories("paths"): "The folders that a project installs its own tools in.",
     programs::disposable("names"):
         "The names of build and cache folders.",
 }

@@ -28,6 +28,14 @@ pub(super) fn habits(call: &Declaration<'_, '_>) -> Habits {
         .and_then(|given| call.named(given, &Language::ALL[1..], Language::name));
     Habits {
         runner,
+        same_as: text("same_as")
+            .or(text("like"))
+            .unwrap_or_default()
+            .split_whitespace()
+            .map(str::to_owned)
+            .collect(),
+        is_only_like: call.get("same_as").is_none() && call.get("like").is_some(),
+        modules: words("modules"),
         task_manner,
         task_names: text("task_names")
             .unwrap_or_default()
@@ -107,7 +115,7 @@ fn tasks<'v>(call: &Declaration<'v, '_>, given: Given<'v>) -> Option<(Runner, Ta
     let manner =
         words.map(|word| TaskManner::from_name(&word.to_ascii_uppercase().replace('-', "_")));
     runner.zip(manner.collect()).or_else(|| {
-        let help = "start with package, make, just, task or mise, and go on with any of every-member, member-first, several, or-program and when-bare";
+        let help = "start with package, make, just, task or mise, and go on with any of every-member, member-first, several, or-program, when-bare and by-option";
         call.reject(given, "invalid `tasks`".to_owned(), help)
     })
 }

@@ -16,15 +16,20 @@ use super::{
 use crate::model::{Program, ProgramOption, Rules, SecretForms, Subject};
 
 pub(super) const PROGRAM: &str = "command * flags valued options operands style subcommands options_first reads_input prints_names echoes secret_input configured_by_folder closed runs_code code_settings \
-    manner ignore_files file_names skipped_names options_variable discarding prints harmful_settings harmless_settings target retargets tasks task_names language downloads";
+    manner ignore_files file_names skipped_names options_variable discarding prints harmful_settings harmless_settings target retargets tasks task_names language downloads patches same_as like modules project_tool package";
 pub(super) const LAUNCHER: &str = "command * flags valued options operands style subcommands options_first reads_input prints_names echoes secret_input configured_by_folder closed runs_code code_settings \
-    manner ignore_files file_names skipped_names options_variable discarding prints harmful_settings harmless_settings target retargets tasks task_names language downloads \
-    runs own_operands harmless covers assignments appends elsewhere defaults_to_shell unreadable after_dashes";
+    manner ignore_files file_names skipped_names options_variable discarding prints harmful_settings harmless_settings target retargets tasks task_names language downloads patches same_as like modules project_tool package \
+    runs own_operands harmless covers assignments appends elsewhere defaults_to_shell unreadable after_dashes runs_project_tool runs_package";
 
 /// Subcommands nest no deeper than the runtime passes options down.
 const MAX_LEVELS: usize = 8;
 
-const SYNTAX_TRAITS: [(&str, SyntaxTraits); 17] = [
+const SYNTAX_TRAITS: [(&str, SyntaxTraits); 22] = [
+    ("patches", SyntaxTraits::PATCHES),
+    ("project_tool", SyntaxTraits::PROJECT_TOOL),
+    ("package", SyntaxTraits::PACKAGE),
+    ("runs_project_tool", SyntaxTraits::RUNS_PROJECT_TOOL),
+    ("runs_package", SyntaxTraits::RUNS_PACKAGE),
     ("downloads", SyntaxTraits::DOWNLOADS),
     ("retargets", SyntaxTraits::RETARGETS),
     ("configured_by_folder", SyntaxTraits::CONFIGURED_BY_FOLDER),
@@ -261,6 +266,7 @@ fn operand_roles<'v>(call: &Declaration<'v, '_>, given: Given<'v>) -> Option<[Ro
 pub(super) fn variables(call: &Declaration<'_, '_>) -> Option<()> {
     let names = |name| call.optional_list(name, |given| call.word(given));
     let (harmless, harmful, secret) = (names("harmless"), names("harmful"), names("secret"));
+    let commands = names("commands");
     let values = call.get("harmless_values").and_then(|given| {
         call.dict(given, "{\"APP_ENV\": [\"test\"]}", |values| call.choice(values))
     });
@@ -279,6 +285,7 @@ pub(super) fn variables(call: &Declaration<'_, '_>) -> Option<()> {
     }
     rules.harmless_variables.extend(harmless);
     rules.harmful_variables.extend(harmful);
+    rules.command_variables.extend(commands);
     for (name, values) in values.into_iter().flatten() {
         rules.harmless_values.entry(name).or_default().extend(values);
     }
@@ -288,6 +295,14 @@ pub(super) fn variables(call: &Declaration<'_, '_>) -> Option<()> {
 pub(super) fn system_directories(call: &Declaration<'_, '_>) -> Option<()> {
     let paths = call.list(call.require("paths")?, |given| absolute_path(call, given))?;
     settings(call).system_directories.extend(paths);
+    Some(())
+}
+
+pub(super) fn tool_directories(call: &Declaration<'_, '_>) -> Option<()> {
+    let paths = call.list(call.require("paths")?, |given| {
+        call.string(given).map(|it| it.trim_matches('/').to_owned())
+    })?;
+    settings(call).tool_directories.extend(paths);
     Some(())
 }
 

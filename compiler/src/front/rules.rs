@@ -17,7 +17,7 @@ use crate::{
     },
 };
 
-pub(super) const PREFIX_RULE: &str = "pattern decision match not_match justification canonical_matching * containing unless only max_operands target input effect edits fallback human_only name lifts advice";
+pub(super) const PREFIX_RULE: &str = "pattern decision match not_match justification canonical_matching * containing unless only max_operands target input effect edits fallback only_unknown human_only name lifts advice";
 
 pub(super) const TOOL_RULE: &str =
     "pattern tool match not_match justification * containing unless only max_operands";
@@ -150,12 +150,20 @@ fn command_rule(call: &Declaration<'_, '_>) -> Option<CommandRule> {
         targets: call.get("target").and_then(|given| call.choice(given)),
         input: call.get("input").and_then(|given| call.choice(given)),
         is_fallback: call.flag("fallback"),
+        is_for_unknown: call.flag("only_unknown"),
         effect: call.get("effect").and_then(|given| call.named(given, Effect::ALL, Effect::name)),
         edits: call.get("edits").map(|_| call.flag("edits")),
         canonical_matching: call.flag("canonical_matching"),
         matches: call.optional_list("match", |given| example(call, given)),
         not_matches: call.optional_list("not_match", |given| example(call, given)),
     };
+    if rule.is_for_unknown && !rule.is_fallback {
+        call.reject::<()>(
+            call.get("only_unknown")?,
+            "only a fallback can be `only_unknown`".to_owned(),
+            "add fallback = True",
+        );
+    }
     if rule.canonical_matching
         && (rule.has_conditions()
             || rule.pattern.iter().flatten().any(|word| word.literal().is_none()))

@@ -10,8 +10,8 @@ use crate::{
     Exemption, Flaw,
     follow::parse::{Vocabulary, is_plain_option},
     step::Dialect,
-    step::{Caller, Invocation, Judge},
-    word::{Span, Value},
+    step::{Invocation, Judge},
+    word::{Shape, Span, Value},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +41,7 @@ pub(super) enum Builtin {
     Printf,
     Test,
     Wait,
+    Kill,
     /// Runs or redefines commands when given one of these options.
     Meddles(&'static [u8]),
     /// Always does.
@@ -61,7 +62,7 @@ static BUILTINS: Vocabulary<Builtin> = {
         (b"printf", Printf), (b"test", Test), (b"[", Test), (b"wait", Wait),
         (b"hash", Meddles(b"p")), (b"jobs", Meddles(b"x")), (b"compgen", Meddles(b"WCFV")),
         (b"enable", Unreadable), (b"fc", Unreadable), (b"bind", Unreadable),
-        (b"complete", Unreadable), (b"dirs", Folders),
+        (b"complete", Unreadable), (b"dirs", Folders), (b"kill", Kill),
     ])
 };
 
@@ -104,7 +105,7 @@ impl<J: Judge> Follower<'_, J> {
     ) -> Option<Exemption> {
         let arguments = call.argv().skip(1).of(&self.sheet.words);
         match builtin {
-            _ if call.by == Caller::Program => None,
+            _ if call.by.is_program() => None,
             Builtin::Eval => Some(Exemption::Launcher),
             Builtin::Trap if arguments.len() > 1 => Some(Exemption::Launcher),
             Builtin::Exec if arguments.is_empty() => Some(Exemption::Local),
@@ -117,7 +118,7 @@ impl<J: Judge> Follower<'_, J> {
     pub(super) fn builtin(&mut self, builtin: Builtin, call: Invocation, vouched: usize) -> Flow {
         let (entry, source, arguments) = (self.flow, call.source, call.argv().skip(1));
         // Run by a program, these are programs too, which evaluate nothing.
-        if call.by == Caller::Program
+        if call.by.is_program()
             && matches!(
                 builtin,
                 Builtin::Printf
@@ -219,9 +220,20 @@ impl<J: Judge> Follower<'_, J> {
             Builtin::Exec if arguments.is_empty() && self.scope.is_fed => {
                 self.unreadable(Flaw::ReadsOwnScript, source)
             }
-            Builtin::Exec | Builtin::Prefix => {}
+            Builtin::Exec | Builtin::Prefix | Builtin::Kill => {}
         }
         self.flow
+    }
+
+    /// Spells the id of a job that the script has started as a shell does a job, so that a rule can tell.
+    pub(super) fn name_jobs(&mut self, arguments: Span<Value>) {
+        for position in arguments.range() {
+            let word = self.sheet.words[position];
+            if word.shape.has(Shape::JOB) && word.text.len() == 1 {
+                self.sheet.words[position] =
+                    Value { text: self.sheet.append(b"%+"), shape: Shape::NONE, ..word };
+            }
+        }
     }
 
     pub(super) fn evaluate_all(&mut self, words: Span<Value>, source: Span) {

@@ -214,6 +214,9 @@ impl<J: Judge> Follower<'_, J> {
             return self.flow;
         }
         let builtin = Builtin::named(self.sheet.bytes(program.text), self.scope.dialect);
+        if builtin == Some(Builtin::Kill) {
+            self.name_jobs(call.argv());
+        }
         let mut exemption = builtin.and_then(|builtin| self.builtin_exemption(builtin, call));
         let may_be_function = !self.memory.functions.is_empty() && self.is_function(call);
         let is_function = may_be_function

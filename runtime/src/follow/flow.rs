@@ -168,7 +168,10 @@ impl Flows {
         }
         if first.is_number() && second.is_number() {
             let number = if a.is_literal() { sheet.number() } else { a };
-            return Some(Value { shape: number.shape | b.shape & Shape::PRINTED, ..number });
+            return Some(Value {
+                shape: number.shape.without(Shape::JOB) | b.shape & Shape::PRINTED,
+                ..number
+            });
         }
         if !keeps_affixes {
             return None;

@@ -18,8 +18,8 @@ impl<J: Judge> Follower<'_, J> {
         builtin: Option<Builtin>,
     ) {
         let (scope, entry) = (self.scope, self.flow);
-        let stays_in_shell = matches!(builtin, Some(Builtin::Prefix | Builtin::Source))
-            && call.by != Caller::Program;
+        let stays_in_shell =
+            matches!(builtin, Some(Builtin::Prefix | Builtin::Source)) && !call.by.is_program();
         let mut ends = entry;
         let is_source = stays_in_shell && matches!(builtin, Some(Builtin::Source));
         for position in first..self.sheet.launches.len() {
@@ -45,6 +45,7 @@ impl<J: Judge> Follower<'_, J> {
                     Caller::Shell
                 }
                 (true, _) => Caller::Builtin,
+                (false, _) if vouched == 0 => launch.by,
                 (false, _) => Caller::Program,
             };
             self.nested(call.source, |follower| follower.launch(call, launch, vouched, by));
@@ -74,6 +75,20 @@ impl<J: Judge> Follower<'_, J> {
                     is_covered,
                     call,
                 );
+            }
+            Launched::Respelled(words) => {
+                // The variables before it are still its own.
+                let (start, assignments) = (self.sheet.words.len(), call.assignments);
+                self.sheet.words.extend_from_within(call.words.take(assignments).range());
+                self.sheet.words.extend_from_within(words.range());
+                let named = (vouched + words.len()).saturating_sub(argv.len()).max(1);
+                let (words, vouched) = (
+                    Span::new(start, self.sheet.words.len()),
+                    assignments + if is_covered { named } else { 0 },
+                );
+                self.scope.launcher = None;
+                self.run(Invocation { words, assignments, source: call.source, vouched, by });
+                return;
             }
             Launched::Found(code) => return self.found_code(code),
             Launched::Joined(words) => {

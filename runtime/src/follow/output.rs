@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     step::{ChangeKind, Feed, Filling, Folders, Judge, Mark, Printed, Site, Stdin},
-    word::{Span, Value},
+    word::{Shape, Span, Value},
 };
 
 /// Through more filters than this, a pipe carries anything.
@@ -138,12 +138,32 @@ impl<J: Judge> Follower<'_, J> {
         Some(has_input)
     }
 
+    /// What `a || b` gives, if each prints a revision or nothing.
+    fn any_revision(&mut self, list: usize, first: usize) -> Option<Value> {
+        let (mut next, end, mut revision) = (list + 1, self.memory.tree.after(list), None);
+        for position in first..self.memory.stages.len() {
+            if self.memory.stages[position].command == next {
+                let is_or = self.memory.tree.nodes[next].join == Join::Or;
+                next = self.memory.tree.after(next);
+                let printed = self.carried(Input::Piped(position as u32));
+                revision = Some(
+                    (printed.shape.has(Shape::HASH) && (is_or || next == end))
+                        .then_some(printed)?,
+                );
+            }
+        }
+        revision.filter(|_| next == end)
+    }
+
     /// What the substitution at `index` gives, whose stages start at `first`.
     pub(super) fn substituted(&mut self, index: usize, first: usize) -> Value {
         let (tree, list) = (&self.memory.tree, index + 1);
         let mut last = list + 1;
         if last >= tree.after(index) {
             return self.sheet.anything();
+        }
+        if tree.nodes[last].join == Join::Or {
+            return self.any_revision(list, first).unwrap_or(self.sheet.anything());
         }
         while tree.after(last) < tree.after(list) && tree.nodes[last].join == Join::Pipe {
             last = tree.after(last);

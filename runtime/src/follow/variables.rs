@@ -1,6 +1,6 @@
 //! Reading and setting variables.
 
-use super::{Follower, flow::Namespace};
+use super::{Follower, Input, Scope, flow::Namespace};
 use crate::{
     Flaw,
     follow::parse::is_name,
@@ -177,12 +177,29 @@ impl<'a, J: Judge> Follower<'a, J> {
             Some(Special::Setting | Special::Constant) => {
                 self.unreadable(Flaw::ChangesShell, source)
             }
+            None if value.is_literal() && self.judge.holds_command(text) => {
+                self.later_command(value, source)
+            }
             Some(Special::Volatile) | None => {}
         }
         self.lasting.variables_unknown |= is_frozen;
         self.lasting.home_changed |= is_home;
         self.lasting.temporary_changed |= self.sheet.bytes(name) == b"TMPDIR";
         self.lasting.splitting_changed |= is_separator;
+    }
+
+    /// Follows a script that some program may run, as git does `GIT_EDITOR`.
+    #[cold]
+    fn later_command(&mut self, script: Value, source: Span) {
+        let scope = self.scope;
+        self.scope = Scope {
+            origin: self.locate(source),
+            input: Input::Unknown,
+            is_output_taken: true,
+            ..scope
+        };
+        self.subshell(|follower| follower.code(script, source));
+        self.scope = scope;
     }
 
     /// Makes a variable read-only from here on.

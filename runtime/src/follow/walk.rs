@@ -10,7 +10,7 @@ use crate::{
     follow::parse::{Flags, Join, Kind, Parser, Reading},
     step::Dialect,
     step::Judge,
-    word::{Span, Value},
+    word::{Shape, Span, Value},
 };
 
 impl<J: Judge> Follower<'_, J> {
@@ -108,7 +108,7 @@ impl<J: Judge> Follower<'_, J> {
                 self.bind(
                     Namespace::Variable,
                     self.sheet.last_job().text,
-                    Some(self.sheet.number()),
+                    Some(Value { shape: Shape::NUMBER | Shape::JOB, ..self.sheet.number() }),
                 );
                 failed = self.flow;
             }

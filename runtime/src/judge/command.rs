@@ -3,7 +3,7 @@
 use super::{
     code::Lead,
     hearing::Hearing,
-    matcher::{Allowed, Hit, HitKind, Presence, Start},
+    matcher::{Allowed, Hit, HitKind, Presence, Standing, Start},
     operands::Reading,
     protect::approves_itself,
     record::{Intrusion, SegmentRecord},
@@ -13,7 +13,7 @@ use crate::{
     context::Anchors,
     path,
     step::{Caller, Folder, Folders, Invocation, Judged, Launched, Pending, Reach, Stdin},
-    tables::{Id, Key, Program, Role, RuleTraits, State, SyntaxTraits, Tables},
+    tables::{Id, Key, Program, Role, RuleTraits, State, SyntaxTraits},
     word::{Span, Value},
 };
 
@@ -228,9 +228,9 @@ impl Hearing<'_> {
     ) {
         let (tables, argv) = (&self.layers[layer].tables, subject.call.argv());
         let (is_fed, mut folders) = (self.site.input == Stdin::Script, self.site.folders);
-        let path = subject.has_path.then(|| self.trusts_path(tables, subject));
+        let path = self.standing(tables, &subject.call, subject.name, subject.has_path);
         let is_read = matches!(subject.call.by, Caller::Reader(_) | Caller::Source { .. });
-        opinion.is_installed |= path == Some(true) && !is_read;
+        opinion.is_installed |= path == Some(Standing::Installed) && !is_read;
         let blocker = subject.harmful.map(|_| Shortfall::Variable);
         if self.context.traces.is_some() {
             self.route(layer, argv, subject.name, (blocker, path));
@@ -258,9 +258,8 @@ impl Hearing<'_> {
                 || matcher.may_have(syntax.acts)
         });
         if may_act {
-            let is_trusted = path != Some(false) && plain_name.is_none();
-            folders =
-                self.follow_arguments(layer, argv, opinion, first_launch, segment, is_trusted);
+            let standing = if plain_name.is_some() { Some(Standing::Other) } else { path };
+            folders = self.follow_arguments(layer, argv, opinion, first_launch, segment, standing);
         }
         if let Some(name) = &plain_name {
             self.matcher(layer, argv, folders).walk_restrictions(
@@ -299,14 +298,26 @@ impl Hearing<'_> {
         opinion: &mut Opinion,
         first_launch: usize,
         segment: &mut SegmentRecord,
-        is_trusted: bool,
+        standing: Option<Standing>,
     ) -> Folders {
         let (mut folders, mut unsets_harmful) = (self.site.folders, false);
         self.matcher(layer, argv, folders).scan_all();
         let scan = &self.memory.matching.scan;
         let traits = scan.syntax.traits;
         let acts = scan.acts || traits.has(SyntaxTraits::ACTS);
-        if scan.acts {
+        let (is_trusted, has_options) = (standing != Some(Standing::Other), scan.acts);
+        let by =
+            if standing == Some(Standing::Projects) { Caller::Project } else { Caller::Program };
+        // All else is found out about the usual spelling.
+        if let Some(is_same) = traits
+            .has(SyntaxTraits::RESPELLED)
+            .then(|| self.respell(layer, argv, by, first_launch))
+            .flatten()
+        {
+            opinion.is_harmless_launcher |= is_same && is_trusted;
+            return folders;
+        }
+        if has_options {
             (folders, unsets_harmful) = self.follow_options(layer, argv, opinion);
         }
         if traits.has(SyntaxTraits::HAS_CODE) {
@@ -314,7 +325,9 @@ impl Hearing<'_> {
         }
         if acts {
             let is_harmless = self.queue_launches(layer, argv, folders, first_launch);
-            opinion.is_harmless_launcher |= is_harmless && is_trusted && !unsets_harmful;
+            let is_own = traits.has(SyntaxTraits::RUNS_PROJECT_TOOL | SyntaxTraits::RUNS_PACKAGE);
+            opinion.is_harmless_launcher |=
+                is_harmless && is_trusted && !unsets_harmful && (is_own || by == Caller::Program);
         }
         let root = &self.layers[layer].tables.root;
         if acts || root.reads.is_some() || root.lists.is_some() || self.site.input == Stdin::Script
@@ -369,13 +382,19 @@ impl Hearing<'_> {
         let call = &subject.call;
         let mut matcher = self.matcher(layer, call.argv(), folders);
         let tables = matcher.tables;
+        let first_hit = matcher.hits.len();
+        matcher.walk_literally(start, &mut opinion.allowed);
+        // A guess is a fallback, and so of no use beside an allow.
+        let has_guesses = tables.root.only_guesses_by_pattern;
         if subject.has_path
-            || tables.root.restricts_by_pattern
+            || tables.root.restricts_by_pattern && (!has_guesses || opinion.allowed.vouched == 0)
             || matcher.may_be_restricted(program.restrictions)
         {
             matcher.walk_restrictions(root, &subject.name.key(matcher.text), subject.has_path);
+            if tables.root.has_exceptions && matcher.hits.len() > first_hit {
+                matcher.drop_weak_guesses(first_hit);
+            }
         }
-        matcher.walk_literally(start, &mut opinion.allowed);
         if call.assignments > 0 {
             self.match_assignments(layer, subject, start, folders, &mut opinion.allowed);
         }
@@ -494,28 +513,6 @@ impl Hearing<'_> {
             }
         }
         all
-    }
-
-    /// Whether the program's path is in every list for its name, or with no list, in a system directory.
-    fn trusts_path(&self, tables: &Tables, subject: &Subject) -> bool {
-        let program = self.sheet.words[subject.call.argv().start as usize];
-        let (path, name) = (self.sheet.bytes(program.text), subject.name.key(&self.sheet.text));
-        let lists = self
-            .layers
-            .iter()
-            .map(|policy| (&policy.tables, policy.tables.find(policy.tables.root.hosts, &name)));
-        let mut lists = lists.filter(|(_, host)| host.is_some()).peekable();
-        if lists.peek().is_none() {
-            return program.is_literal()
-                && tables.set_contains(
-                    tables.root.system_directories,
-                    &path[..path.len() - name.bytes.len() - 1],
-                );
-        }
-        program.is_literal()
-            && lists.all(|(tables, host)| {
-                tables.iter(tables.get(host).common).any(|listed| tables.text(listed) == path)
-            })
     }
 
     fn queue_launches(

@@ -15,7 +15,7 @@ use crate::{
     context::Anchors,
     path::{self, AbsolutePath},
     step::{Folder, Folders, Sheet},
-    tables::{Id, PathRoots, Root, RuleRecord, Tables},
+    tables::{Id, Manner, PathRoots, Root, RuleRecord, Tables},
     word::{ANY, Shape, Value, Word},
 };
 
@@ -122,7 +122,14 @@ impl FileCheck<'_> {
             && (is_absolute || folders != Folders::UNKNOWN);
         let may_leave = may_leave(word);
         let mut is_allowed = is_placed && !may_leave;
-        if !is_allowed && file.is_declared {
+        // A search that prints only names shows nothing of whatever file it turns out to be.
+        let shows_nothing = || {
+            file.access == Access::Read
+                && file
+                    .sweep
+                    .is_some_and(|it| it.selection.manner.has(Manner::LISTS | Manner::QUIET))
+        };
+        if !is_allowed && file.is_declared && !shows_nothing() {
             self.by_name(file);
         }
         if file.access == Access::Delete

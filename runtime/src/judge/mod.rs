@@ -28,11 +28,13 @@ mod listing;
 pub(crate) mod matcher;
 mod operands;
 mod output;
+mod patches;
 mod pathspecs;
 mod placing;
 mod protect;
 mod reality;
 mod record;
+mod spelling;
 mod subject;
 mod sweep;
 mod trace;
@@ -212,6 +214,12 @@ impl Judge for StackJudge<'_> {
             self.hear(sheet, &Site::alone(Span::EMPTY)).check_proofs();
             self.record.drop_moot(Mark(0));
         }
+    }
+
+    fn holds_command(&self, name: &[u8]) -> bool {
+        self.layers
+            .iter()
+            .any(|layer| layer.tables.set_contains(layer.tables.root.command_variables, name))
     }
 
     fn knows_program(&self, name: &[u8]) -> bool {

@@ -58,6 +58,12 @@ impl Hearing<'_> {
                 uses.files.push(FileUse::new(value, Role::Read));
             }
         }
+        if syntax.traits.has(SyntaxTraits::PATCHES)
+            && !manner.has(Manner::CHECKS)
+            && !self.check_patches(reading, segment)
+        {
+            checked.blocker = Some(Shortfall::UnknownPatch);
+        }
         if is_linking {
             self.name_from_target(&mut uses, folders);
         }

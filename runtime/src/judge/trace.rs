@@ -3,7 +3,7 @@
 use super::{
     files::{FileCheck, NamedFile, Naming},
     hearing::Hearing,
-    matcher::{Allowed, Start},
+    matcher::{Allowed, Standing, Start},
     record::{Route, Touch},
 };
 use crate::{
@@ -46,7 +46,7 @@ impl Hearing<'_> {
         layer: usize,
         argv: Span<Value>,
         name: Value,
-        start: (Option<Shortfall>, Option<bool>),
+        start: (Option<Shortfall>, Option<Standing>),
     ) {
         let (policy, folders, first_hit) =
             (&self.layers[layer], self.site.folders, self.record.hits.len());

@@ -11,6 +11,10 @@ pub(crate) enum Caller {
     Builtin,
     /// A program, for which functions do not exist.
     Program,
+    /// A launcher that no allow names, which runs the project's own copy of a tool.
+    Project,
+    /// The same for one that may fetch the npm package of that name.
+    Package,
     /// A shell that only checks the file's syntax, or whose language is not read.
     Checker,
     /// A new shell, which reads the file as its script.
@@ -19,6 +23,14 @@ pub(crate) enum Caller {
     Source {
         is_searched: bool,
     },
+}
+
+impl Caller {
+    /// Whether no builtin can be meant.
+    #[inline]
+    pub fn is_program(self) -> bool {
+        !matches!(self, Self::Shell | Self::Builtin)
+    }
 }
 
 /// A command whose words are expanded.

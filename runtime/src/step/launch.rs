@@ -1,6 +1,6 @@
 //! What a command launches: the judge's answer, for the follower to follow.
 
-use super::{flaw::Flaw, folders::Folders};
+use super::{Caller, flaw::Flaw, folders::Folders};
 use crate::word::{Span, Value};
 
 /// The shell that a script is for.
@@ -48,6 +48,8 @@ pub(crate) enum Launched {
     /// A script file and its arguments, with the shell that runs it unless none that is read does.
     ScriptFile(Span<Value>, Option<Dialect>),
     Found(FoundCode),
+    /// The same command in its usual spelling, as these words of the sheet.
+    Respelled(Span<Value>),
     /// A script on standard input.
     Input(Dialect),
     /// A script for `sh`, if standard input is redirected.
@@ -65,6 +67,8 @@ pub(crate) struct Launch {
     /// An allow that names this many words vouches for it too.
     pub covered_from: usize,
     pub elsewhere: bool,
+    /// What runs it, unless an allow names the launcher.
+    pub by: Caller,
 }
 
 /// A launch that is yet to be followed.

@@ -171,6 +171,9 @@ pub(crate) trait Judge {
     /// One command of a pipeline has ended. These are where the two began.
     fn end_stage(&mut self, sheet: &mut Sheet, pipeline: Mark, stage: Mark);
 
+    /// Whether programs run the value of this variable as a command.
+    fn holds_command(&self, name: &[u8]) -> bool;
+
     /// Whether any rule is about a program of this name.
     fn knows_program(&self, name: &[u8]) -> bool;
 

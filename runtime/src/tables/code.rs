@@ -58,6 +58,8 @@ bits! {
         OR_PROGRAM = 3,
         /// It runs the tasks that the prelude names only if it has no operand.
         WHEN_BARE = 4,
+        /// It runs a task only if an option names one.
+        BY_OPTION = 5,
     }
 }
 

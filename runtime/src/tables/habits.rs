@@ -35,6 +35,12 @@ record! {
         /// The tasks that it runs without being told.
         task_names: List<Text>,
         language: Language,
+        /// The words of the command that it is a spelling of.
+        same_as: List<Text>,
+        /// Only restrictions take it for that command.
+        is_only_like: bool,
+        /// The values of its `module` option that are programs of the same name.
+        modules: Id<State>,
     }
 }
 
@@ -192,6 +198,8 @@ named! {
         TaskFile = "task-file",
         /// More text for that file.
         TaskText = "task-text",
+        /// The task to run, which is then no operand.
+        TaskName = "task-name",
         /// The members of a package's workspace to run a task in.
         Member = "member",
         /// All of those.

@@ -56,6 +56,18 @@ bits! {
         DOWNLOADS = 22,
         /// It runs tasks, or code in a [`super::Language`].
         HAS_CODE = 23,
+        /// It is another command in a spelling of its own.
+        RESPELLED = 24,
+        /// A project may have its own copy of it.
+        PROJECT_TOOL = 25,
+        /// The npm package of its name is the tool itself.
+        PACKAGE = 26,
+        /// It launches the project's own copy of a tool.
+        RUNS_PROJECT_TOOL = 27,
+        /// It launches the npm package of that name, which it fetches if need be.
+        RUNS_PACKAGE = 28,
+        /// Its operands, or else its input, are patches, which name the files that it changes.
+        PATCHES = 29,
     }
 }
 

@@ -64,6 +64,12 @@ record! {
         lifts_paths: bool,
         /// From a language, through a name in it, to the name of its [`super::Meaning`].
         meanings: Id<State>,
+        /// The variables whose values programs run as commands.
+        command_variables: Id<State>,
+        /// The endings of the folders that a project installs its tools in.
+        tool_directories: List<Text>,
+        /// Every rule with a pattern for its program is `only_unknown`.
+        only_guesses_by_pattern: bool,
     }
 }
 
@@ -249,6 +255,8 @@ bits! {
         FOR_COMMANDS = 9,
         /// It is a fallback for every command.
         CATCH_ALL = 10,
+        /// It holds only for a certain match, by a command whose operands the prelude does not declare.
+        ONLY_UNKNOWN = 11,
     }
 }
 

@@ -116,6 +116,7 @@ pub(super) struct Meaning {
     pub targets: Option<BTreeSet<Label>>,
     pub input: Option<BTreeSet<Label>>,
     pub is_fallback: bool,
+    is_for_unknown: bool,
     pub lifts: BTreeSet<Label>,
     /// The length of its pattern, where that matters.
     pub depth: Option<usize>,
@@ -133,6 +134,7 @@ impl Meaning {
             targets: given(clauses.targets),
             input: given(clauses.input),
             is_fallback: rule.traits.has(RuleTraits::FALLBACK),
+            is_for_unknown: rule.traits.has(RuleTraits::ONLY_UNKNOWN),
             lifts: set(tables, rule.lifts),
             strictness: (
                 rule.decision,
@@ -203,6 +205,7 @@ impl Meaning {
                 && includes(&self.targets, &other.targets)
                 && includes(&self.input, &other.input)
                 && self.is_fallback <= other.is_fallback
+                && self.is_for_unknown <= other.is_for_unknown
                 && self.required.is_subset(&other.required)
                 && self.excepted.is_subset(&other.excepted)
                 && self.max_operands.is_none_or(|most| {

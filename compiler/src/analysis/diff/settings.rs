@@ -43,6 +43,22 @@ impl Comparer<'_> {
             |tables| set(tables, tables.root.disposable),
             |_| Vec::new(),
         );
+        self.sets(
+            "variable with a command",
+            true,
+            |tables| set(tables, tables.root.command_variables),
+            |_| Vec::new(),
+        );
+        let [old, new] = self.tables().map(|tables| {
+            BTreeSet::from_iter(tables.iter(tables.root.tool_directories).map(|it| tables.str(it)))
+        });
+        for folder in old.symmetric_difference(&new) {
+            let (subject, direction) = (
+                format!("the tool directory `{folder}`"),
+                Direction::of(new.contains(folder), false),
+            );
+            self.follow(Lead { subject, direction, scripts: Vec::new() });
+        }
         self.sets("call in code", true, meanings, |_| Vec::new());
         self.network();
         self.variables();
@@ -370,8 +386,15 @@ fn describe_habits(tables: &Tables, habits: Habits) -> String {
     let Habits {
         file_names, skipped_names, discarding, harmful_settings, harmless_settings, ..
     } = habits;
-    let sets = [file_names, skipped_names, discarding, harmful_settings, harmless_settings]
-        .map(|it| set(tables, it));
+    let sets = [
+        file_names,
+        skipped_names,
+        discarding,
+        harmful_settings,
+        harmless_settings,
+        habits.modules,
+    ]
+    .map(|it| set(tables, it));
     let outputs = edges(tables, habits.outputs)
         .into_iter()
         .map(|(output, arguments)| (output, set(tables, arguments)));
@@ -379,6 +402,7 @@ fn describe_habits(tables: &Tables, habits: Habits) -> String {
         .iter(habits.ignore_files)
         .chain([habits.options_variable])
         .chain(tables.iter(habits.task_names))
+        .chain(tables.iter(habits.same_as))
         .map(|text| tables.text(text));
     let (mut target, mut sources) = (Vec::new(), vec![tables.get(habits.target)]);
     while let Some(source) = sources.pop().filter(|_| target.len() < MAX_SOURCES) {
@@ -388,7 +412,13 @@ fn describe_habits(tables: &Tables, habits: Habits) -> String {
     format!(
         "{:?}",
         (
-            (habits.manner, habits.runner, habits.task_manner, habits.language),
+            (
+                habits.manner,
+                habits.runner,
+                habits.task_manner,
+                habits.language,
+                habits.is_only_like
+            ),
             sets,
             Vec::from_iter(outputs),
             Vec::from_iter(texts),

@@ -17,9 +17,9 @@ use super::{
 };
 use crate::{
     Access, Flaw, SegmentKind,
-    disk::{Language, Place, Recipe, Runner},
+    disk::{Language, Place, Recipe},
     path::{self, AbsolutePath},
-    step::{Dialect, Folders, FoundCode, Host, Launch, Launched, Location, Pending},
+    step::{Caller, Dialect, Folders, FoundCode, Host, Launch, Launched, Location, Pending},
     word::{Span, Value},
 };
 
@@ -207,7 +207,13 @@ impl Hearing<'_> {
         }
         let what =
             Launched::Found(FoundCode { text: self.add_source(origin, text).1, host, words });
-        let launch = Launch { what, word: 0, covered_from: usize::MAX, elsewhere: false };
+        let launch = Launch {
+            what,
+            word: 0,
+            covered_from: usize::MAX,
+            elsewhere: false,
+            by: Caller::Program,
+        };
         self.sheet.launches.push(Pending { launch, folders });
     }
 
@@ -291,7 +297,7 @@ impl Hearing<'_> {
             {
                 continue;
             }
-            if habits.runner != Runner::None
+            if self.matcher(layer, lead.argv, folders).runs_tasks()
                 && (self.context.follows_symlinks || !self.sheet.changes.is_empty())
             {
                 self.follow_tasks(layer, lead, folders);

@@ -26,8 +26,17 @@ pub(crate) struct Start {
     pub named: Id<State>,
     /// Why no allow can hold, if there is such a reason.
     pub blocker: Option<Shortfall>,
-    /// If the program is a path: whether it may stand for its bare name.
-    pub path: Option<bool>,
+    /// `None` for a bare name that is looked for in the usual places.
+    pub path: Option<Standing>,
+}
+
+/// Whether a program may stand for its bare name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Standing {
+    Installed,
+    /// It is the project's own code, so no allow for mere reading holds.
+    Projects,
+    Other,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -37,6 +46,7 @@ pub(super) struct Thread {
     /// The words passed over, as bits.
     passed: u64,
     passed_folder: bool,
+    is_projects: bool,
     /// What is wrong already, so that any allow further on is only a near miss, and at which word.
     blocker: Option<(Shortfall, u32)>,
 }
@@ -61,9 +71,18 @@ impl Matcher<'_> {
     #[inline(always)]
     pub fn walk_literally(&mut self, start: Start, allowed: &mut Allowed) {
         let blocker = start.blocker.map(|shortfall| (shortfall, 0));
-        let mut thread =
-            Thread { state: start.named, next: 1, passed: 0, passed_folder: false, blocker };
-        if start.path.is_some() || self.tables.get(start.state).branches.is_some() {
+        let mut thread = Thread {
+            state: start.named,
+            next: 1,
+            passed: 0,
+            passed_folder: false,
+            is_projects: false,
+            blocker,
+        };
+        if start.path.is_some()
+            || !self.tables.root.only_guesses_by_pattern
+                && self.tables.get(start.state).branches.is_some()
+        {
             thread = self.other_starts(start, thread);
         }
         for _ in 0..MAX_THREADS {
@@ -81,14 +100,13 @@ impl Matcher<'_> {
     fn other_starts(&mut self, start: Start, mut thread: Thread) -> Thread {
         let name = path::basename(self.word(0).bytes);
         let threads = &mut self.buffers.allow_threads;
-        if let Some(is_trusted) = start.path {
-            threads.extend(self.words[0].is_literal().then_some(Thread {
-                state: start.state,
-                next: 0,
-                ..thread
-            }));
-            thread.blocker =
-                thread.blocker.or((!is_trusted).then_some((Shortfall::ProgramPath, 0)));
+        if let Some(standing) = start.path {
+            let is_spelled = self.words[0].is_literal() && name.len() < self.words[0].text.len();
+            threads.extend(is_spelled.then_some(Thread { state: start.state, next: 0, ..thread }));
+            thread.blocker = thread
+                .blocker
+                .or((standing == Standing::Other).then_some((Shortfall::ProgramPath, 0)));
+            thread.is_projects = standing == Standing::Projects;
         }
         let branches = self.tables.get(start.state).branches;
         self.tables
@@ -243,6 +261,8 @@ impl Matcher<'_> {
         let effect = rule.traits.has(RuleTraits::EFFECT_DECLARED).then_some(rule.effect);
         let shortfall = if let Some((shortfall, word)) = thread.blocker {
             Some((shortfall, Some(word as usize)))
+        } else if thread.is_projects && effect == Some(Effect::Read) {
+            Some((Shortfall::ProgramPath, Some(0)))
         } else if effect > Some(Effect::Read) && !self.may_act_here(rule.effect) {
             Some((Shortfall::OutsideWorkspace, None))
         } else if let Some(word) = self.link_out_of_workspace(effect) {

@@ -103,6 +103,21 @@ impl<'a> Matcher<'a> {
         inputs
     }
 
+    /// The text of each patch that a fully scanned command is given; `None` for one that is not known.
+    pub fn patches(&mut self) -> Vec<Option<String>> {
+        let files = self.operands().map(|it| self.words[it.word as usize]);
+        let files = Vec::from_iter(files.filter(|file| !file.word(self.text).is(b"-")));
+        let is_fed = self.operands().count() > files.len() || files.is_empty();
+        let mut inputs = if is_fed { self.inputs(true) } else { Vec::new() };
+        for (file, script) in files.into_iter().zip(self.surroundings.script.into_iter().cycle()) {
+            inputs.extend(self.contents(file, script, true));
+        }
+        let text = |(text, shape): Input<'_>| {
+            shape.is_empty().then(|| String::from_utf8_lossy(&text).into_owned())
+        };
+        inputs.into_iter().map(text).collect()
+    }
+
     fn contents(&self, file: Value, script: Script<'_>, is_for_proof: bool) -> Vec<Input<'a>> {
         let has_only_read = script.earlier.len() <= MAX_EARLIER
             && !script.site.may_repeat
@@ -121,7 +136,7 @@ impl<'a> Matcher<'a> {
             };
             // Any step may have made a file that is not there yet.
             let is_open = match versions.is_missing() {
-                true => is_for_proof || !has_only_read,
+                true => !has_only_read,
                 false => {
                     is_for_proof && !has_only_read
                         || versions.flaw.is_some()

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     Context,
-    disk::{FileKind, Filter, TaskCall},
+    disk::{FileKind, Filter, Runner, TaskCall},
     path,
     tables::{Manner, OptionTraits, Role, Style, TaskManner},
     word::{Shape, Value},
@@ -72,6 +72,9 @@ impl Matcher<'_> {
         if scan.arguments.iter().any(|argument| argument.kind == Kind::Wild) {
             options.push((Filter::None, None));
         }
+        let named = options.iter().filter(|(filter, _)| *filter == Filter::TaskName);
+        let named =
+            Vec::from_iter(named.map(|(_, name)| name.clone()).chain(operands.iter().cloned()));
         TaskCall {
             runner: habits.runner,
             manner: habits.task_manner,
@@ -81,14 +84,22 @@ impl Matcher<'_> {
                 .map(|name| self.tables.str(name).to_owned())
                 .collect(),
             words: match (scan.syntax.style, first) {
-                (Style::Npm, _) | (_, None) => operands.clone(),
+                _ if habits.task_manner.has(TaskManner::BY_OPTION) => named.clone(),
+                (Style::Npm, _) | (_, None) => operands,
                 (_, Some(first)) => self.words.iter().skip(first).map(|&word| text(word)).collect(),
             },
-            operands,
+            operands: named,
             options,
             is_dry: self.manner().has(Manner::CHECKS),
             ..TaskCall::default()
         }
+    }
+
+    pub fn runs_tasks(&self) -> bool {
+        let (habits, mut options) = (self.habits(), self.options());
+        let is_named = options.any(|it| self.tables.get(it.spec).filter == Filter::TaskName);
+        habits.runner != Runner::None
+            && (!habits.task_manner.has(TaskManner::BY_OPTION) || is_named)
     }
 
     pub fn prints_result(&self) -> bool {

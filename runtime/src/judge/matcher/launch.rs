@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     Flaw, path,
-    step::{Dialect, Launch, Launched},
+    step::{Caller, Dialect, Launch, Launched},
     tables::{Manner, OptionTraits, Role, Runs, SyntaxTraits},
     word::{Shape, Span, Value},
 };
@@ -24,13 +24,21 @@ impl Matcher<'_> {
             syntax.traits.has(SyntaxTraits::ELSEWHERE) || seen.has(OptionTraits::ELSEWHERE);
         let covered_from =
             if syntax.traits.has(SyntaxTraits::COVERS) { scan.level_start } else { usize::MAX };
+        let by = match syntax.traits {
+            traits if traits.has(SyntaxTraits::RUNS_PACKAGE) => Caller::Package,
+            traits if traits.has(SyntaxTraits::RUNS_PROJECT_TOOL) => Caller::Project,
+            _ => Caller::Program,
+        };
         let mut count = 0;
         let mut add = |what, word| {
             count += usize::from(!matches!(what, Launched::ShellOption(_)));
-            visit(Launch { what, word, covered_from, elsewhere });
+            visit(Launch { what, word, covered_from, elsewhere, by });
         };
-        let mut is_harmless =
-            syntax.traits.has(SyntaxTraits::HARMLESS) && !seen.has(OptionTraits::HARMFUL);
+        let mut is_harmless = syntax.traits.has(SyntaxTraits::HARMLESS)
+            && !seen.has(OptionTraits::HARMFUL)
+            || by != Caller::Program
+                && self.has_only_harmless_options(self.words.len())
+                && self.in_workspace();
         let (mut informs, mut placeholder) = (false, None);
         for argument in scan.arguments.iter().filter(|argument| argument.kind == Kind::Option) {
             let spec = self.tables.get(argument.spec);
@@ -80,6 +88,20 @@ impl Matcher<'_> {
             self.launched_operands(placeholder, &mut add);
         }
         is_harmless && count > 0
+    }
+
+    /// Whether an allow may pass over all the options before the word at `end`.
+    pub fn has_only_harmless_options(&self, end: usize) -> bool {
+        let mut before = self.buffers.scan.arguments.iter().filter(|it| (it.word as usize) < end);
+        before.all(|argument| match argument.kind {
+            Kind::Option if argument.name.of(self.text) == b"--" => true,
+            Kind::Option => self
+                .tables
+                .get(argument.spec)
+                .traits
+                .has(OptionTraits::HARMLESS | OptionTraits::MODULE),
+            kind => kind != Kind::Wild,
+        })
     }
 
     /// The value of an option with the role `command`, which starts at `first`. If a path alone comes

@@ -18,9 +18,10 @@ mod restrict;
 mod scan;
 mod selection;
 mod sensitive;
+mod spelling;
 mod targets;
 
-pub(crate) use allow::{Allowed, Start};
+pub(crate) use allow::{Allowed, Standing, Start};
 pub(crate) use clauses::Script;
 pub(crate) use code::{Given, virtual_environment};
 pub(crate) use operands::{FileUse, Placement, Uses};
@@ -29,6 +30,7 @@ pub use presence::undashed;
 pub use reading::{ReadArgument, read_arguments, respelled_restrictions};
 pub(crate) use scan::Scan;
 pub(crate) use sensitive::Sensitivity;
+pub(crate) use spelling::Respelt;
 
 use crate::{
     Context,
@@ -74,6 +76,8 @@ pub enum Shortfall {
     Target,
     /// The command's standard input is not known to be in the rule's `input`.
     Input,
+    /// It is not known which files the patch changes.
+    UnknownPatch,
 }
 
 /// A rule that bears on a command or a path.

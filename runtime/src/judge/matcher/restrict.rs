@@ -11,7 +11,10 @@ use super::{
 };
 use crate::{
     aliases,
-    tables::{Accept, Branches, Id, Key, OptionFilter, State, Tables},
+    tables::{
+        Accept, Branches, Id, Key, OptionFilter, Role, RuleTraits, Runs, State, SyntaxTraits,
+        Tables,
+    },
     word::{ANY, Shape, Word},
 };
 
@@ -111,6 +114,22 @@ impl Matcher<'_> {
         if !self.buffers.restrict_threads.is_empty() {
             self.walk_arguments();
         }
+    }
+
+    /// Takes out the hits from `first` on whose rules are `only_unknown`, unless they hold.
+    #[inline(never)]
+    pub fn drop_weak_guesses(&mut self, first: usize) {
+        self.settle();
+        let (tables, syntax) = (self.tables, self.buffers.scan.syntax);
+        let is_unknown = syntax.operands == Role::Undeclared
+            && syntax.runs == Runs::Nothing
+            && !syntax.traits.has(SyntaxTraits::HAS_CODE);
+        let mut position = 0..;
+        self.hits.retain(|hit| {
+            position.next() < Some(first)
+                || !tables.get(hit.rule).traits.has(RuleTraits::ONLY_UNKNOWN)
+                || is_unknown && matches!(hit.kind, HitKind::Literal | HitKind::Respelled)
+        });
     }
 
     fn walk_arguments(&mut self) {
