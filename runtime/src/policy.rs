@@ -50,6 +50,18 @@ impl Policy {
         Ok(Self { tables: Tables::load(artifact.into(), &header)?, header, tier: Tier::Closed })
     }
 
+    /// Opens bytes that have passed [`Policy::load`] before, at a cost that does not grow with them.
+    ///
+    /// Only the header is checked again: its signature unless `trust` is `None`, and its expiry. So the
+    /// bytes must have been kept where nobody could change them.
+    pub fn reopen(artifact: &'static [u8], trust: Option<&Trust>) -> Result<Self, LoadError> {
+        let header = Header::parse(artifact)?;
+        header.check_length(artifact)?;
+        trust.iter().try_for_each(|trust| trust.check_signature(&header))?;
+        trust.unwrap_or(&Trust::new([])).check_freshness(&header)?;
+        Ok(Self { tables: Tables::open(artifact.into(), &header)?, header, tier: Tier::Closed })
+    }
+
     /// Loads an artifact whoever wrote it. Damage and expiry are still refused.
     pub fn load_unsigned(artifact: Vec<u8>) -> Result<Self, LoadError> {
         let policy = Self::inspect(artifact)?;
@@ -74,9 +86,8 @@ impl Policy {
             Profile::Session => include_bytes!("../../rules/compiled/session.egp"),
             Profile::Review => include_bytes!("../../rules/compiled/review.egp"),
         };
-        // Its digest would only prove that this program is itself.
-        let header = Header::parse(artifact)?;
-        Ok(Self { tables: Tables::load(artifact.into(), &header)?, header, tier: Tier::Closed })
+        // Checking it would only prove that this program is itself.
+        Self::reopen(artifact, None)
     }
 
     /// Says whose policy this is.

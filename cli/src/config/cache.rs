@@ -6,13 +6,10 @@ use std::{
 };
 
 use execgate_compiler::{Release, files_in, read_text, seal};
-use execgate_runtime::{
-    Policy,
-    files::{Readers, write_atomically},
-};
+use execgate_runtime::{Header, Policy};
 use serde::{Deserialize, Serialize};
 
-use super::places::{make_private_folder, prune};
+use super::verified;
 use crate::{
     args::Reading,
     digest,
@@ -59,23 +56,22 @@ pub fn compile(
     let manifest = Manifest { circumstances, inputs };
     let mut bytes = seal(&policy, Release::default());
     serde_json::to_writer(&mut bytes, &manifest)?;
-    prune(folder);
     // Without a cache the next call is only slower.
-    let _ =
-        make_private_folder(folder).and_then(|()| write_atomically(&file, &bytes, Readers::Owner));
+    let _ = verified::keep(&file, &bytes);
     Ok((policy, manifest.inputs))
 }
 
 /// Content is compared, since an edit can leave both length and time as they were.
 fn read(file: &Path, circumstances: &str) -> Option<(Policy, Vec<Input>)> {
-    let mut bytes = fs::read(file).ok()?;
-    let manifest: Manifest =
-        serde_json::from_slice(&worker::split_trailer(&mut bytes).ok()?).ok()?;
+    let bytes = verified::kept(file)?;
+    let (artifact, trailer) =
+        bytes.split_at_checked(Header::parse(bytes).ok()?.artifact_len().try_into().ok()?)?;
+    let manifest: Manifest = serde_json::from_slice(trailer).ok()?;
     let is_unchanged = |input: &Input| {
         input.path.is_file()
             && read_text(&input.path).is_ok_and(|text| digest::hex(text) == input.digest)
     };
     (manifest.circumstances == circumstances && manifest.inputs.iter().all(is_unchanged))
         .then_some(())?;
-    Some((Policy::load_unsigned(bytes).ok()?, manifest.inputs))
+    Some((Policy::reopen(artifact, None).ok()?, manifest.inputs))
 }

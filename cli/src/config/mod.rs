@@ -5,6 +5,7 @@ pub mod places;
 mod project;
 mod serials;
 pub mod settings;
+mod verified;
 
 use std::path::{Path, PathBuf};
 

@@ -29,7 +29,7 @@ pub fn load(signed: &Signed, state: &Path) -> anyhow::Result<Policy> {
         format!("cannot read the policy's highest serial from {}", record.display())
     })?;
     let trust = policy::trust(&signed.keys)?.min_serial(seen.max(signed.min_serial));
-    let policy = policy::artifact(&signed.policy, |bytes| Policy::load(bytes, &trust))?;
+    let policy = super::verified::load(&signed.policy, &trust, state)?;
     let serial = policy.header().serial;
     let raise = || {
         make_private_folder(&folder)?;

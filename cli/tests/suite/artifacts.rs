@@ -156,3 +156,39 @@ fn keys_work_with_openssl_both_ways() {
     scratch.line("compile p.rules -o o.egp --sign o.key").exits(0);
     scratch.line("verify o.egp --key o.pub").exits(0);
 }
+
+#[test]
+#[cfg(unix)]
+fn a_verified_copy_never_stands_in_for_a_changed_artifact() {
+    let scratch = Scratch::new();
+    scratch.write("p.rules", "prefix_rule(['tool'], 'forbidden')");
+    scratch.line("keygen -o ../team").exits(0);
+    scratch.line("keygen -o ../other").exits(0);
+    scratch.line("compile p.rules -o ../p.egp --sign ../team.key").exits(0);
+    let trust = |key: &str| {
+        let home = scratch.home();
+        let settings = format!("policy = '{0}/p.egp'\nkeys = ['{0}/{key}.pub']", home.display());
+        scratch.write("../.config/execgate/config.toml", settings);
+    };
+    let check = || scratch.line("check tool");
+    let copies = scratch.home().join(".local/state/execgate/verified");
+    trust("team");
+    // A file that has only just been written gets no copy.
+    for _ in 0..100 {
+        assert!(check().stdout.starts_with("forbidden"));
+        if copies.exists() {
+            break;
+        }
+        std::thread::sleep(std::time::Duration::from_millis(50));
+    }
+    let copy = copies.read_dir().unwrap().next().unwrap().unwrap().path();
+    trust("other");
+    check().fails_with(&["key"]);
+    trust("team");
+    let mut blank = std::fs::read(&copy).unwrap();
+    blank[4096..].fill(0);
+    std::fs::write(&copy, &blank).unwrap();
+    assert!(check().stdout.starts_with("forbidden"));
+    scratch.sh("cp -p ../p.egp ../old; printf x | dd of=../p.egp bs=1 seek=5000 conv=notrunc; touch -r ../old ../p.egp");
+    check().fails_with(&["cannot load"]);
+}

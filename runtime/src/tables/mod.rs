@@ -117,7 +117,21 @@ pub struct Tables {
 
 impl Tables {
     /// Checks every record of the payload that follows `header`.
-    pub(crate) fn load(mut bytes: Cow<'static, [u8]>, header: &Header) -> Result<Self, LoadError> {
+    pub(crate) fn load(bytes: Cow<'static, [u8]>, header: &Header) -> Result<Self, LoadError> {
+        let tables = Self::open(bytes, header)?;
+        for ((name, size, is_valid), (start, count)) in
+            LAYOUT.into_iter().zip(tables.starts.into_iter().zip(tables.counts))
+        {
+            if !is_valid(&tables.bytes[start as usize..][..count as usize * size], &tables.counts) {
+                return Err(LoadError::Malformed(name));
+            }
+        }
+        tables.check_automata()?;
+        Ok(tables)
+    }
+
+    /// Finds the tables, at a cost that does not grow with them. Their records must have been checked before.
+    pub(crate) fn open(mut bytes: Cow<'static, [u8]>, header: &Header) -> Result<Self, LoadError> {
         let (is_old, artifact_len) = (header.format == 1, bytes.len());
         let count = if is_old { upgrade::FORMAT_1_TABLES } else { TABLE_COUNT };
         let mut places = directory(&bytes, count).ok_or(LoadError::Malformed("directory"))?;
@@ -135,18 +149,11 @@ impl Tables {
                 .filter(|_| starts_empty && table.len() % size == 0)
                 .ok_or(LoadError::Malformed(name))?;
         }
-        for (table, (name, _, is_valid)) in slices.into_iter().zip(LAYOUT) {
-            if !is_valid(table, &counts) {
-                return Err(LoadError::Malformed(name));
-            }
-        }
         if counts[Root::TABLE] != 2 {
             return Err(LoadError::Malformed("root"));
         }
         let root = Root::read(&slices[Root::TABLE][Root::SIZE..]);
-        let tables = Self { bytes, artifact_len, starts, counts, root };
-        tables.check_automata()?;
-        Ok(tables)
+        Ok(Self { bytes, artifact_len, starts, counts, root })
     }
 
     /// The whole artifact.
