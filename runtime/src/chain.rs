@@ -50,10 +50,13 @@ impl Segment<'_, '_> {
             (&self.memory.record.codes, self.record.location, Vec::new());
         while let Some(origin) = codes.origin(location) {
             let source = self.memory.sheet.source(location.source);
-            let before =
-                source.get(..location.span.start as usize).filter(|_| origin.name.is_none());
-            let line =
-                origin.line + memchr::memchr_iter(b'\n', before.unwrap_or_default()).count() as u32;
+            let ends =
+                || origin.line_ends.get_or_init(|| memchr::memchr_iter(b'\n', source).collect());
+            let before = origin
+                .name
+                .is_none()
+                .then(|| ends().partition_point(|&end| end < location.span.start as usize));
+            let line = origin.line + before.unwrap_or(0) as u32;
             let text = match origin.is_lead {
                 true if !links.is_empty() => None,
                 true => Some(Vec::from_iter(self.words()).join(" ")),

@@ -181,7 +181,7 @@ fn imported_allows_count_or_are_listed() {
         json!({ "permissions": { "allow": allow, "deny": ["mcp__mail"] } }).to_string(),
     );
     let run = scratch.line("import settings.json").exits(0);
-    assert_eq!(run.stderr.matches("has no effect").count(), 4, "{}", run.stderr);
+    assert_eq!(run.stderr.matches("has no effect").count(), 3, "{}", run.stderr);
     scratch.write(RULES, run.stdout);
     scratch.decides("allow git push\nprompt git push -f\nallow docker rm a\nprompt sudo ls\nallow touch /srv/a/b");
     let answer =

@@ -113,6 +113,8 @@ fn the_usual_idioms_are_understood() {
             "#!/bin/sh\nd=$(mktemp -d)\ntrap 'rm -rf \"$d\"' EXIT INT TERM\ncp a.py \"$d\"\n",
         ),
         ("bin/moved.sh", "#!/bin/sh\nd=dist\ntrap 'rm -rf \"$d\"' EXIT\nd=data\n"),
+        ("pick", "#!/bin/sh\nf() { shift; }\nf a\nif [ -e a.py ]; then shift; fi\nrm -rf \"$1\"\n"),
+        ("next", "#!/bin/sh\nf() { shift; }\nf a\nshift\nrm -rf \"$1\"\n"),
         (
             "run",
             "#!/bin/sh\ncase \"$1\" in\n a|b) ls;;\n stop) reboot;;\n *) git push;;\nesac\nif [ \"$2\" = now ]; then reboot; fi\n",
@@ -125,6 +127,10 @@ fn the_usual_idioms_are_understood() {
         prompt bin/top.sh data
         allow bin/tmp.sh
         prompt bin/moved.sh
+        allow ./next data dist
+        prompt ./next dist data
+        prompt ./pick dist data
+        prompt ./pick data dist
         allow ./run b
         forbidden ./run b now
         forbidden ./run stop

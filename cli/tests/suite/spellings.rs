@@ -65,6 +65,7 @@ fn a_patch_is_judged_by_the_files_that_it_names() {
     };
     scratch.write("ok.patch", patch("a.py"));
     scratch.write("guard.patch", patch(".claude/settings.json"));
+    scratch.write("delete.patch", "--- a/notes.md\n+++ /dev/null\n@@ -1 +0,0 @@\n-my only copy\n");
     scratch.write("link.patch", patch("l") + "new file mode 120000\n");
     scratch.decides(
         r#"
@@ -76,6 +77,7 @@ fn a_patch_is_judged_by_the_files_that_it_names() {
         unmatched git apply link.patch
         unmatched git show HEAD | git apply
         prompt git apply -R ok.patch
+        prompt git apply delete.patch
         "#,
     );
 }
@@ -100,7 +102,15 @@ fn help_jobs_and_local_requests_need_no_prompt() {
         prompt kill -9 -1
         allow curl -sf -H 'Accept: text/plain' localhost:3000/a
         unmatched curl -H example.com localhost
+        unmatched curl 'example.com/%{http_code}' localhost
+        unmatched curl localhost:8001/api/v1/secrets
+        allow curl -X POST -H 'Content-Type: application/json' -d '{"a": 1}' localhost:3000/a
+        prompt curl -d a=1 localhost example.com
+        prompt curl -d @a.json localhost
         prompt curl -X DELETE localhost:9200/a
+        unmatched git ship -h
+        unmatched tox -e release
+        prompt ninja -C build deploy
         allow gh api graphql -F n=1 -f query='query { viewer { login } }'
         prompt gh api graphql -F query=@a.graphql
         prompt gh api graphql -f query="$q"

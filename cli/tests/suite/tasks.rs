@@ -80,6 +80,7 @@ fn a_filter_chooses_among_the_members() {
         forbidden yarn workspace @x/b run test
         forbidden yarn workspaces foreach -A run test
         forbidden bun run --filter '*' test
+        forbidden yarn --cwd packages/b test
         forbidden npm run all
         "#,
     );
@@ -176,6 +177,41 @@ fn just_task_and_mise_are_followed() {
         forbidden mise run build ::: halt
         "#,
     );
+}
+
+#[test]
+fn a_command_is_recognised_behind_a_builds_usual_indirections() {
+    for script in [
+        "G=\"${G:-git}\"; \"$G\" push",
+        ": \"${G:=git}\"; $G push",
+        "G=$(command -v git); \"$G\" push",
+        "retry() { shift; \"$@\"; }; retry 3 git push",
+        "make -f which.mk",
+        "make -f env.mk",
+        "node clean.js",
+        "python3 src/clean.py",
+        "npm run wired",
+    ] {
+        let package = json!({
+            "scripts": { "test": "sh t.sh", "wired": "wireit", "ship": "git push" },
+            "wireit": { "wired": { "command": "tsc", "dependencies": ["ship"] } },
+        });
+        let scratch = project_with(&[
+            ("package.json", &package.to_string()),
+            ("t.sh", script),
+            ("which.mk", "G := $(shell which git)\nall:\n\t$(G) push\n"),
+            ("env.mk", "include .env\nall:\n\techo $(API_KEY)\n"),
+            (
+                "clean.js",
+                "require('fs').rmSync(require('path').join(__dirname, 'data'), { recursive: true })",
+            ),
+            (
+                "src/clean.py",
+                "import shutil, pathlib\nshutil.rmtree(pathlib.Path(__file__).resolve().parent.parent / 'data')",
+            ),
+        ]);
+        scratch.decides(&format!("prompt npm test # {script}"));
+    }
 }
 
 #[test]

@@ -163,6 +163,7 @@ impl<J: Judge> Follower<'_, J> {
                     arguments.len() <= 1 && arguments.of(&self.sheet.words).iter().all(is_status);
             }
             Builtin::Jump => self.jumps = self.join(self.jumps, self.flow),
+            Builtin::Shift if self.is_in_found() => self.shift(arguments),
             Builtin::Shift => self.lasting.arguments_changed = true,
             Builtin::Set => self.set(arguments, source),
             Builtin::Shopt => self.shopt(arguments, source),

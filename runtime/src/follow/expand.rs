@@ -245,11 +245,19 @@ impl<J: Judge> Follower<'_, J> {
         let is_temporary = self.sheet.bytes(node.text) == b"TMPDIR"
             && !self.lasting.temporary_changed
             && self.sheet.word(word).is(TEMPORARY);
+        let is_unset = self.is_in_found()
+            && is_name(self.sheet.bytes(node.text))
+            && value.text == self.sheet.anything().text
+            && self.judge.assumes_unset(self.sheet, node.text, &self.site(node.source));
         let result = match operator {
             Operator::Value => value,
             Operator::Length => self.sheet.number(),
             Operator::Default | Operator::Assign | Operator::Require if is_set => value,
-            Operator::Default if is_temporary => word,
+            Operator::Default if is_temporary || is_unset => word,
+            Operator::Assign if is_unset => {
+                self.set_variable(node.text, Some(word), Reach::Local, node.source);
+                return word;
+            }
             Operator::Assign => {
                 self.set_variable(node.text, None, Reach::Local, node.source);
                 unknown

@@ -27,12 +27,19 @@ impl<J: Judge> Follower<'_, J> {
         match code.host {
             Host::New(dialect) => self.in_new_shell(code, dialect),
             Host::Same => {
-                let name = self.scope.names.map_or(NO_NAME, |(name, _)| name);
+                let (name, shifted) =
+                    self.scope.names.map_or((NO_NAME, Some(0)), |(name, _)| (name, self.shifted()));
+                let (has_own, was_found) = (code.words.len() > 1, self.is_in_found());
                 self.scope.names = Some((name, file));
-                if code.words.len() > 1 {
+                if has_own {
                     self.scope.arguments = Some(code.words.skip(1));
                 }
+                self.set_shifted(if has_own { Some(0) } else { shifted });
                 self.whole_file(code.text);
+                self.lasting.arguments_changed |= !was_found && self.shifted() != Some(0);
+                if has_own {
+                    self.set_shifted(shifted);
+                }
                 self.sourced = Some(self.join(self.sourced.unwrap_or(Flow::DEAD), self.flow));
             }
         }
@@ -69,6 +76,7 @@ impl<J: Judge> Follower<'_, J> {
         let start = self.flow.without_variables();
         self.subshell(|follower| {
             follower.flow = start;
+            follower.set_shifted(Some(0));
             follower.whole_file(code.text);
             follower.end_of_shell(functions, start);
         });
@@ -101,6 +109,36 @@ impl<J: Judge> Follower<'_, J> {
         self.drop_functions(first_function);
     }
 
+    /// How many arguments `shift` has dropped, if that is known. The flow holds it as a text of that length.
+    pub(super) fn shifted(&self) -> Option<usize> {
+        let marks = self.binding(Namespace::Variable, self.sheet.bytes(self.sheet.shifted()))?;
+        marks.is_literal().then(|| marks.text.len())
+    }
+
+    pub(super) fn set_shifted(&mut self, count: Option<usize>) {
+        let marks = count
+            .filter(|&count| count <= MAX_SHIFTED)
+            .map(|count| Value::literal(self.sheet.append(&[b'x'; MAX_SHIFTED][..count])));
+        self.bind(Namespace::Variable, self.sheet.shifted(), marks);
+    }
+
+    pub(super) fn shift(&mut self, arguments: Span<Value>) {
+        let count = match arguments.of(&self.sheet.words) {
+            [] => Some(1),
+            &[count] => {
+                self.sheet.word(count).known().and_then(|it| str::from_utf8(it).ok()?.parse().ok())
+            }
+            _ => None,
+        };
+        let is_sure = |count: &usize| {
+            let dropped = self.arguments().and_then(|all| all.of(&self.sheet.words).get(..*count));
+            dropped.is_some_and(|words| !words.iter().any(|word| word.is_many()))
+        };
+        self.set_shifted(
+            count.filter(is_sure).zip(self.shifted()).map(|(count, before)| before + count),
+        );
+    }
+
     /// `$0`, or with `is_file` the name of the file that is being read.
     pub(super) fn own_name(&self, is_file: bool) -> Option<Value> {
         let (name, file) = self.scope.names?;
@@ -130,5 +168,7 @@ impl<J: Judge> Follower<'_, J> {
     }
 }
 
+/// After `shift` has dropped more, the arguments are not known.
+const MAX_SHIFTED: usize = 32;
 /// No word has this position.
 pub(super) const NO_NAME: u32 = u32::MAX;

@@ -125,12 +125,18 @@ impl<J: Judge> Follower<'_, J> {
         self.hide_input();
         let function = &mut self.memory.functions[position];
         (function.is_running, function.is_called) = (true, true);
-        let body = function.body;
+        let (body, shifted) = (function.body, self.shifted());
+        if self.is_in_found() {
+            self.set_shifted(Some(0));
+        }
         let jumps = self.catching_jumps(|follower| {
             let failed = follower.nested(scope.origin, |follower| follower.command(body));
             follower.merge(failed.unwrap_or(follower.flow));
         });
         self.merge(jumps);
+        if self.is_in_found() {
+            self.set_shifted(shifted);
+        }
         self.memory.functions[position].is_running = false;
         self.scope = outer;
     }

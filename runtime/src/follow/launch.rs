@@ -210,6 +210,9 @@ impl<J: Judge> Follower<'_, J> {
             ..self.scope
         };
         self.flow = self.flow.without_variables();
+        if self.is_in_found() {
+            self.set_shifted(Some(0));
+        }
         self.hide_input();
         self.subshell(|follower| follower.code(script, call.source));
     }

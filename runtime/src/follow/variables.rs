@@ -72,7 +72,8 @@ fn special(name: &[u8], dialect: Dialect) -> Option<Special> {
 
 impl<'a, J: Judge> Follower<'a, J> {
     pub(super) fn arguments(&self) -> Option<Span<Value>> {
-        self.scope.arguments.filter(|_| !self.lasting.arguments_changed)
+        let all = self.scope.arguments.filter(|_| !self.lasting.arguments_changed)?;
+        Some(all.skip(if self.is_in_found() { self.shifted()? } else { 0 }))
     }
 
     pub(super) fn known_home(&self) -> Option<&'a [u8]> {

@@ -216,6 +216,13 @@ impl Judge for StackJudge<'_> {
         }
     }
 
+    fn assumes_unset(&self, sheet: &Sheet, name: Span, site: &Site) -> bool {
+        // That proves nothing, and so serves only to recognise restrictions.
+        !self.record.codes.is_proof(site.location)
+            && str::from_utf8(sheet.bytes(name))
+                .is_ok_and(|name| !code::may_be_set(name, sheet, site, self.context))
+    }
+
     fn holds_command(&self, name: &[u8]) -> bool {
         self.layers
             .iter()

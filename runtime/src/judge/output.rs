@@ -72,6 +72,11 @@ impl Hearing<'_> {
                 Output::Number => number,
                 Output::Revision => Value { shape: number.shape | Shape::HASH, ..number },
                 Output::Top => self.top_of(self.site.folders)?,
+                Output::Program => {
+                    let name = *argv.of(&self.sheet.words).last()?;
+                    let path = self.sheet.concatenate(&[self.sheet.anything(), name], b"/");
+                    Value { shape: Shape::ANY | Shape::FILE_NAME, ..path }
+                }
                 Output::Temporary => self.temporary_path(argv),
                 Output::Parent | Output::Name | Output::Real => self.printed_path(*output, argv)?,
             }))

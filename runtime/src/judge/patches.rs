@@ -19,10 +19,13 @@ const HEADERS: [(&str, bool); 7] = [
     ("copy to ", false),
 ];
 
-/// The names in a patch. `None` if it has one that is not read for sure, or makes a link.
-fn files_in(patch: &str) -> Option<Vec<&str>> {
+/// The names in a patch, each with what is done to it. `None` if it has one that is not read for sure, or makes a link.
+fn files_in(patch: &str) -> Option<Vec<(&str, Access)>> {
     let mut files = Vec::new();
     for line in patch.lines() {
+        if line.starts_with("+++ /dev/null") || line.starts_with("deleted file mode") {
+            files.extend(files.last().map(|&(name, _)| (name, Access::Delete)));
+        }
         let is_about_mode = line.starts_with("new ") || line.starts_with("index ");
         (!(is_about_mode && line.ends_with(" 120000"))
             && !line.starts_with("rename old")
@@ -39,7 +42,10 @@ fn files_in(patch: &str) -> Option<Vec<&str>> {
             && names.matches(' ').count() == usize::from(line.starts_with("diff")))
         .then_some(())?;
         for name in names.split(' ').filter(|name| *name != "/dev/null") {
-            files.push(name.split_once('/').filter(|_| has_prefix).map_or(name, |(_, rest)| rest));
+            files.push((
+                name.split_once('/').filter(|_| has_prefix).map_or(name, |(_, rest)| rest),
+                Access::Write,
+            ));
         }
     }
     files.dedup();
@@ -61,12 +67,12 @@ impl Hearing<'_> {
         for patch in &patches {
             let names = patch.as_deref().and_then(files_in);
             is_known &= names.is_some();
-            for name in names.into_iter().flatten() {
+            for (name, access) in names.into_iter().flatten() {
                 let value = Value::literal(self.sheet.append(name.as_bytes()));
                 for folders in [folders].into_iter().chain(top) {
                     self.check_file(
                         layer,
-                        NamedFile::exactly(value, Access::Write, Naming::Operand),
+                        NamedFile::exactly(value, access, Naming::Operand),
                         folders,
                         segment,
                     );

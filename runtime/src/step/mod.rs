@@ -171,6 +171,9 @@ pub(crate) trait Judge {
     /// One command of a pipeline has ended. These are where the two began.
     fn end_stage(&mut self, sheet: &mut Sheet, pipeline: Mark, stage: Mark);
 
+    /// Whether a variable that the script has not set can be taken to be unset.
+    fn assumes_unset(&self, sheet: &Sheet, name: Span, site: &Site) -> bool;
+
     /// Whether programs run the value of this variable as a command.
     fn holds_command(&self, name: &[u8]) -> bool;
 

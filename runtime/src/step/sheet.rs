@@ -215,6 +215,11 @@ impl Sheet {
         self.constant(const { constant(b"-e") }, Shape::NONE).text
     }
 
+    /// One for how far `shift` has moved the arguments.
+    pub fn shifted(&self) -> Span {
+        self.braces().text
+    }
+
     pub fn folder_stack(&self) -> Span {
         self.constant(const { constant(b"cd.") }, Shape::NONE).text
     }

@@ -120,6 +120,12 @@ named! {
         Folder = "folder",
         /// Gives its arguments, joined into one path.
         Path = "path",
+        /// Gives the folder that its first argument is in.
+        Parent = "parent",
+        /// Stands for the file that the code is in.
+        OwnFile = "own-file",
+        /// Stands for that file's folder.
+        OwnFolder = "own-folder",
         /// Gives its first argument, in another form.
         Same = "same",
         /// Gives the words of its first argument.

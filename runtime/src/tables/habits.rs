@@ -231,6 +231,8 @@ named! {
         Name = "name",
         /// The path that its last argument leads to.
         Real = "real",
+        /// The path of the program that its last argument names.
+        Program = "program",
     }
 }
 

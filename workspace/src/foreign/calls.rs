@@ -244,6 +244,8 @@ impl Reader<'_> {
             Meaning::Path => {
                 return Value::path(&call.arguments, self.code.language == Language::Python);
             }
+            Meaning::Parent => return first.parent(),
+            Meaning::OwnFile | Meaning::OwnFolder => return self.named(call.name),
             Meaning::Same => return first.showing(&call.options),
             Meaning::Split => {
                 let words = first

@@ -78,7 +78,9 @@ pub(super) fn kind(name: &str, language: Language) -> Kind {
         | "import"
         | "shorthand_property_identifier"
         | "global_variable"
-        | "instance_variable" => Kind::Name,
+        | "instance_variable"
+        | "meta_property"
+        | "file" => Kind::Name,
         "attribute" | "member_expression" | "scope_resolution" => Kind::Member,
         "subscript"
         | "subscript_expression"

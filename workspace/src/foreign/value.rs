@@ -1,6 +1,6 @@
 //! What is known of an expression.
 
-use std::rc::Rc;
+use std::{path::Path, rc::Rc};
 
 use crate::shell::{self, GAP};
 
@@ -141,6 +141,17 @@ impl Value {
         } else {
             Self::joined(&parts[start..], "/")
         }
+    }
+
+    /// The folder that a known path is in.
+    pub fn parent(&self) -> Self {
+        let folder = self
+            .as_text()
+            .filter(|text| !text.contains(GAP) && !text.ends_with(".."))
+            .and_then(|it| Path::new(it).parent()?.to_str());
+        folder
+            .map(|folder| Self::text(if folder.is_empty() { "." } else { folder }))
+            .unwrap_or_default()
     }
 
     /// As a shell's word for the same file or files. `None` unless the path's start is known.

@@ -148,6 +148,13 @@ impl Reader<'_> {
     pub(super) fn named(&self, name: &str) -> Value {
         let mut full = self.opened.iter().map(|module| format!("{module}.{name}"));
         let name = full.find(|full| self.meanings.contains_key(full)).unwrap_or(name.to_owned());
+        let file =
+            || self.code.file.and_then(|it| it.to_str()).map(Value::text).unwrap_or_default();
+        match self.meanings.get(&name) {
+            Some(Meaning::OwnFile) => return file(),
+            Some(Meaning::OwnFolder) => return file().parent(),
+            _ => {}
+        }
         let shows = Vec::from_iter(
             (self.meanings.get(&name) == Some(&Meaning::Environment)).then(|| "".into()),
         );
@@ -165,6 +172,9 @@ impl Reader<'_> {
                 self.index(object, &Value::text(name))
             }
             Shape::Name(own) => self.named(&format!("{own}.{name}")),
+            Shape::Text(_) if self.meanings.get(&format!(".{name}")) == Some(&Meaning::Parent) => {
+                object.parent()
+            }
             _ => object.get(name).cloned().unwrap_or_default(),
         }
     }

@@ -50,6 +50,7 @@ impl Package {
             "version",
             "config",
             "workspaces",
+            "wireit",
             "main",
             "module",
             "types",
@@ -109,6 +110,18 @@ impl Package {
         used.map(|(variable, value)| shell::export(&variable, value)).collect()
     }
 
+    /// What wireit runs for the script `name`.
+    fn wired(&self, name: &str) -> Option<String> {
+        let task = self.settings.get("wireit")?.get(name)?;
+        let needed = task.get("dependencies").and_then(Value::as_array).into_iter().flatten();
+        let runs = needed.filter_map(|it| it.get("script").unwrap_or(it).as_str()).map(|other| {
+            let (folder, script) =
+                other.split_once(':').filter(|_| other.starts_with('.')).unwrap_or((".", other));
+            format!("npm --prefix {} run {}; ", shell::word(folder), shell::word(script))
+        });
+        Some(String::from_iter(runs) + task.get("command").and_then(Value::as_str).unwrap_or(":"))
+    }
+
     /// With the scripts before and after it. Tells whether there is one of that name.
     fn run(&self, reader: &mut Reader<'_>, name: &str, arguments: &[Argument]) -> bool {
         let is_there = self.scripts.contains_key(name);
@@ -120,6 +133,8 @@ impl Package {
             {
                 let arguments =
                     if own == name { shell::arguments(arguments) } else { String::new() };
+                let script =
+                    &self.wired(&own).filter(|_| script == "wireit").unwrap_or(script.clone());
                 let script = format!("{}{script}{arguments}", self.exports(&own, script));
                 reader.add(
                     At { file: &self.file, line: *line, name: &own },

@@ -10,6 +10,10 @@ mod tasks;
 pub(super) mod versions;
 mod weight;
 
+use std::sync::OnceLock;
+
+pub(super) use tasks::may_be_set;
+
 use super::{
     files::{NamedFile, Naming},
     hearing::Hearing,
@@ -53,6 +57,8 @@ pub(crate) struct Origin {
     pub name: Option<String>,
     /// It only says how another source is started, and so is not worth showing.
     pub is_lead: bool,
+    /// Where each of its lines ends, once a verdict has shown one.
+    pub line_ends: OnceLock<Vec<usize>>,
     purpose: Purpose,
     /// It is what the file holds only if a write fails.
     is_superseded: bool,
@@ -160,6 +166,7 @@ impl Hearing<'_> {
             line: 1,
             name: None,
             is_lead: false,
+            line_ends: OnceLock::new(),
             purpose: least.max(if is_proof { Purpose::Proof } else { Purpose::Restrictions }),
             is_superseded: outer.is_some_and(|outer| outer.is_superseded),
             is_opaque: false,

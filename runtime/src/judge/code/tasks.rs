@@ -4,13 +4,16 @@ use std::path::Path;
 
 use super::{Lead, Origin, Purpose, versions::plain_text};
 use crate::{
-    Flaw,
+    Context, Flaw,
     disk::{Reading, Scene, TaskCall, Variable},
     judge::hearing::Hearing,
     path::{self, AbsolutePath},
-    step::Folders,
+    step::{Folders, Sheet, Site},
     word::Span,
 };
+
+/// After this many, a script may have set any variable.
+const MAX_ASSIGNMENTS: usize = 4096;
 
 /// Hands a reader of tasks the files that it asks for, and keeps note of them.
 struct Stage<'s, 'h> {
@@ -54,11 +57,16 @@ impl Scene for Stage<'_, '_> {
             return known.map_or(Variable::Unknown, |text| Variable::Known(text.to_owned()));
         }
         // A value from the environment may be a secret, so it stays out of the verdict.
-        let is_set = site.has_unseen_variables
-            || sheet.assignments.iter().any(|(own, _)| sheet.bytes(*own) == name.as_bytes())
-            || context.follows_symlinks && context.disk().variable(name).is_some();
-        if is_set { Variable::Unknown } else { Variable::Unset }
+        if may_be_set(name, sheet, site, context) { Variable::Unknown } else { Variable::Unset }
     }
+}
+
+/// Whether the script or the environment may have given the variable `name` a value.
+pub(crate) fn may_be_set(name: &str, sheet: &Sheet, site: &Site, context: &Context) -> bool {
+    site.has_unseen_variables
+        || sheet.assignments.len() > MAX_ASSIGNMENTS
+        || sheet.assignments.iter().any(|(own, _)| sheet.bytes(*own) == name.as_bytes())
+        || context.follows_symlinks && context.disk().variable(name).is_some()
 }
 
 impl Hearing<'_> {

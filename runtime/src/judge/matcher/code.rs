@@ -49,11 +49,12 @@ impl Matcher<'_> {
         };
         let positions = Vec::from_iter(self.operands().map(|argument| argument.word as usize));
         let operands = Vec::from_iter(positions.iter().map(|&at| text(self.words[at])));
-        let first = if habits.task_names.is_empty() {
-            positions.first().copied()
-        } else {
-            Some(scan.level_start)
-        };
+        let first =
+            if habits.task_names.is_empty() || habits.task_manner.has(TaskManner::OR_PROGRAM) {
+                positions.first().copied()
+            } else {
+                Some(scan.level_start)
+            };
         let mut options = Vec::new();
         for argument in self.options() {
             let filter = self.tables.get(argument.spec).filter;

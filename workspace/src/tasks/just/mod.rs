@@ -354,6 +354,9 @@ impl Run<'_, '_> {
             ("invocation_dir", _) => text(&self.reader.call.folder),
             ("just_executable", _) => Some("just".to_owned()),
             ("home_dir", _) => Some("${HOME}".to_owned()),
+            ("require" | "which", [name]) => Some(name.clone()),
+            ("os", []) => Some(std::env::consts::OS.to_owned()),
+            ("arch", []) => Some(std::env::consts::ARCH.to_owned()),
             ("quote", [word]) => Some(shell::word(word)),
             ("join", parts) => Some(parts.join("/")),
             ("env" | "env_var" | "env_var_or_default", [name, fallback @ ..]) => {

@@ -100,6 +100,10 @@ impl Make<'_, '_> {
         if name == "SHELL" || own.is_some_and(|it| it.setter > Setter::Default) {
             return own.cloned();
         }
+        // In a recipe it keeps its name, which may be that of a secret.
+        let is_named =
+            !self.target.is_empty() && name.bytes().all(|it| it.is_ascii_uppercase() || it == b'_');
+        let unknown = || if is_named { format!("${{{name}}}{GAP}") } else { shell::gap() };
         let text = match self.reader.scene.variable(name) {
             _ if name.contains(GAP) => shell::gap(),
             Variable::Known(value) => value,
@@ -107,12 +111,12 @@ impl Make<'_, '_> {
             Variable::Unknown if matches!(name, "HOME" | "PWD" | "TMPDIR") => {
                 format!("${{{name}}}")
             }
-            Variable::Unknown => shell::gap(),
+            Variable::Unknown => unknown(),
             Variable::Unset if name == "HOME" => "${HOME}".to_owned(),
             Variable::Unset
                 if self.has_unread && own.is_none() && !name.starts_with('.') && name.len() > 1 =>
             {
-                shell::gap()
+                unknown()
             }
             Variable::Unset => return own.cloned(),
         };

@@ -207,9 +207,18 @@ impl Make<'_, '_> {
                 String::new()
             }
             ("shell", [script]) if script.trim() == "pwd" => folder.to_string_lossy().into_owned(),
+            ("shell", [script]) if script.trim() == "git rev-parse --show-toplevel" => folder
+                .ancestors()
+                .find(|it| it.join(".git").exists())?
+                .to_string_lossy()
+                .into_owned(),
             ("shell", [script]) => {
                 self.add(script);
-                return None;
+                // Wherever the program is, it has this name.
+                let name = ["which ", "command -v "]
+                    .iter()
+                    .find_map(|start| script.trim().strip_prefix(start))?;
+                format!("\"{GAP}\"/{}", name.split_whitespace().next()?)
             }
             ("file", [target, ..]) => {
                 let name = target.trim().trim_start_matches(['>', '<']);
