@@ -27,10 +27,9 @@ fn files_in(patch: &str) -> Option<Vec<(&str, Access)>> {
             files.extend(files.last().map(|&(name, _)| (name, Access::Delete)));
         }
         let is_about_mode = line.starts_with("new ") || line.starts_with("index ");
-        (!(is_about_mode && line.ends_with(" 120000"))
-            && !line.starts_with("rename old")
-            && !line.starts_with("rename new"))
-        .then_some(())?;
+        let makes_link = is_about_mode && line.ends_with(" 120000");
+        (!(makes_link || line.starts_with("rename old") || line.starts_with("rename new")))
+            .then_some(())?;
         let Some((rest, has_prefix)) =
             HEADERS.iter().find_map(|(start, prefix)| Some((line.strip_prefix(start)?, *prefix)))
         else {

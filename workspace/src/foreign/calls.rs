@@ -250,7 +250,7 @@ impl Reader<'_> {
             Meaning::Split => {
                 let words = first
                     .as_text()
-                    .and_then(|text| shlex::split(text))
+                    .and_then(shlex::split)
                     .map(|words| words.iter().map(|it| Value::text(it)).collect());
                 return words.map(Value::list).unwrap_or_default();
             }

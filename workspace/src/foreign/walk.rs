@@ -117,8 +117,7 @@ impl Reader<'_> {
                     children(node).partition(|it| it.kind() == "for_in_clause");
                 self.values_of(loops.into_iter(), text);
                 Value::default().showing(
-                    &self.values_of(rest.into_iter(), text)
-                        [..1.min(node.named_child_count() as usize)],
+                    &self.values_of(rest.into_iter(), text)[..1.min(node.named_child_count())],
                 )
             }
             Kind::Function => self.function(node, None, text),

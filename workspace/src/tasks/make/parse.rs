@@ -227,8 +227,8 @@ impl Make<'_, '_> {
             )
         };
         let is_empty = |text: &str| text.chars().all(|c| c == GAP);
-        let is_unknown = (a.contains(GAP) || b.contains(GAP))
-            && !(b.is_empty() && !is_empty(&a) || a.is_empty() && !is_empty(&b));
+        let surely_differ = b.is_empty() && !is_empty(&a) || a.is_empty() && !is_empty(&b);
+        let is_unknown = (a.contains(GAP) || b.contains(GAP)) && !surely_differ;
         if is_unknown { self.choose() } else { (a == b) == matches!(test, "ifeq" | "ifndef") }
     }
 
