@@ -7,6 +7,9 @@ use std::{
 
 use crate::word::Word;
 
+/// The root, normalised. Unlike `b""` it points at real memory: an AVX-512 `memcmp` of no bytes elsewhere is very slow.
+pub(crate) const ROOT: &[u8] = b"/".split_at(0).0;
+
 /// An absolute path without `.`, `..` or repeated slashes. The root is the empty string, so that
 /// every component has a slash before it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

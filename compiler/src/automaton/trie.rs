@@ -221,17 +221,18 @@ impl Builder<'_> {
         patterns.sort_by_key(filed_under);
         branches.prefix_lengths =
             patterns.iter().fold(0, |lengths, edge| lengths | 1 << filed_under(edge).len());
-        let initials = patterns.iter().map(filed_under).filter(|prefix| prefix.len() > 1);
-        branches.initials =
-            initials.map(OptionFilter::of_name).fold(OptionFilter::default(), OptionFilter::or);
-        let finals = patterns
-            .iter()
-            .filter(|edge| filed_under(edge).len() < 2)
-            .map(|edge| self.out.text_at(self.out.get(edge.pattern).suffix));
-        let finals = finals.map(|suffix| {
-            suffix.last_chunk::<2>().map_or(OptionFilter::ALL, |end| OptionFilter::of_name(end))
-        });
-        branches.finals = finals.fold(OptionFilter::default(), OptionFilter::or);
+        for edge in &patterns {
+            let suffix = self.out.text_at(self.out.get(edge.pattern).suffix);
+            match (filed_under(edge), suffix.last_chunk::<2>()) {
+                ([] | [_], Some(end)) => {
+                    branches.finals = branches.finals.or(OptionFilter::of_name(end));
+                }
+                ([], None) => branches.finals = OptionFilter::ALL,
+                (prefix, _) => {
+                    branches.initials = branches.initials.or(OptionFilter::of_name(prefix));
+                }
+            }
+        }
         branches.patterns = self.out.list(patterns);
         let state = State {
             decision: accepts

@@ -40,6 +40,18 @@ impl OptionFilter {
         }
     }
 
+    /// The first byte of `word`, and its first two.
+    #[inline]
+    pub(crate) fn of_start(word: &[u8]) -> Self {
+        Self::of_name(word).or(Self::of_name(word.get(..1).unwrap_or(word)))
+    }
+
+    /// The last two bytes of `word`.
+    #[inline]
+    pub(crate) fn of_end(word: &[u8]) -> Self {
+        Self::of_name(word.last_chunk::<2>().map_or(word, |end| end))
+    }
+
     /// What the `arguments` of a command may hold.
     #[inline(never)]
     pub(crate) fn of_arguments(arguments: &[Value], text: &[u8]) -> Self {

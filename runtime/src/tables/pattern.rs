@@ -183,9 +183,8 @@ impl Tables {
         mut visit: impl FnMut(PatternEdge),
     ) {
         let Branches { initials, finals, .. } = self.get(branches);
-        let ends = word.last_chunk::<2>().map_or(word, |end| end);
-        if initials.admits(|| OptionFilter::of_name(word))
-            || finals.admits(|| OptionFilter::of_name(ends))
+        if initials.admits(|| OptionFilter::of_start(word))
+            || finals.admits(|| OptionFilter::of_end(word))
         {
             self.try_patterns(branches, word, &mut visit);
         }
@@ -198,9 +197,11 @@ impl Tables {
         word: &[u8],
         visit: &mut dyn FnMut(PatternEdge),
     ) {
-        let Branches { patterns, mut prefix_lengths, initials, .. } = self.get(branches);
-        if !initials.admits(|| OptionFilter::of_name(word)) {
+        let Branches { patterns, mut prefix_lengths, initials, finals, .. } = self.get(branches);
+        if !initials.admits(|| OptionFilter::of_start(word)) {
             prefix_lengths &= 0b11;
+        } else if !finals.admits(|| OptionFilter::of_end(word)) {
+            prefix_lengths &= !1;
         }
         let mut follow = |edge: PatternEdge| {
             if self.pattern_matches(edge.pattern, word) {

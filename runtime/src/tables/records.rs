@@ -140,7 +140,7 @@ record! {
         patterns: List<PatternEdge>,
         /// Bit `n` is set if some pattern is filed under `n` bytes.
         prefix_lengths: u32,
-        /// Admits the first two bytes of each prefix that has as many.
+        /// Admits the first two bytes of each prefix that has as many, or its only one where the suffix is as short.
         initials: OptionFilter,
         /// Admits the last two bytes of the other patterns, or all if one has no such suffix.
         finals: OptionFilter,

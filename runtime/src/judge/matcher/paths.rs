@@ -118,7 +118,7 @@ impl PathMatcher {
         anchors: &Anchors,
         target: Target<'_>,
     ) -> bool {
-        let mut is_complete = self.walk(tables, roots.root, b"", target);
+        let mut is_complete = self.walk(tables, roots.root, path::ROOT, target);
         match &anchors.home {
             Some(home) => is_complete &= self.walk(tables, roots.home, home, target),
             None => is_complete &= roots.home.is_none(),
