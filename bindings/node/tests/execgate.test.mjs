@@ -45,6 +45,13 @@ test("a request gets the ruling that hooks get", async () => {
   }
 });
 
+test("a step in a task has its chain", () => {
+  const workspace = resolve(mkdtempSync("task-"));
+  writeFileSync(`${workspace}/package.json`, '{"scripts": {"test": "git push"}}');
+  const step = Policy.standard().decide("npm test", { workspace }).segments.find((it) => it.chain);
+  assert.deepEqual([step.decision, step.chain[0].name, step.chain[0].line], ["prompt", "test", 1]);
+});
+
 test("zsh is read where it may run", () => {
   const decisions = ["bash", "zsh"].map((shell) => Policy.standard().decide("echo >! ../a", { shell }).decision);
   assert.deepEqual(decisions, ["allow", "prompt"]);

@@ -33,6 +33,14 @@ export interface Finding extends Rule {
   detail?: string;
 }
 
+/** One place on the way into a script or a task. Inline code has no `file`. */
+export interface Link {
+  file?: string;
+  line: number;
+  name?: string;
+  text: string;
+}
+
 /** One thing that a script does, decided alone. */
 export interface Segment {
   kind: "command" | "write" | "read" | "variable" | "unreadable";
@@ -48,6 +56,7 @@ export interface Segment {
   launcher?: string;
   reason?: string;
   nearMiss?: Rule;
+  chain?: Link[];
 }
 
 export interface Verdict {

@@ -55,6 +55,12 @@ def test_a_request_gets_the_ruling_that_hooks_get():
             assert policy.decide_file(subject, accesses[tool]).decision == expected, subject
 
 
+def test_a_step_in_a_task_has_its_chain():
+    Path("package.json").write_text('{"scripts": {"test": "git push"}}')
+    (step,) = [it for it in Policy.standard().decide("npm test").segments if it.chain]
+    assert (step.decision, step.chain[0].name, step.chain[0].line) == ("prompt", "test", 1)
+
+
 def test_zsh_is_read_where_it_may_run():
     decisions = [Policy.standard().decide("echo >! ../a", shell=it) for it in ["bash", "zsh"]]
     assert list(map(bool, decisions)) == [True, False]

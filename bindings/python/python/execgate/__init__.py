@@ -2,13 +2,14 @@
 
 from ._native import Error, LoadError, Policy, SessionError, Verdict
 from ._session import Change, Reply, Session
-from ._verdicts import Decision, Effect, Lookup, Match, Rule, Segment
+from ._verdicts import Decision, Effect, Link, Lookup, Match, Rule, Segment
 
 __all__ = [
     "Change",
     "Decision",
     "Effect",
     "Error",
+    "Link",
     "LoadError",
     "Lookup",
     "Match",

@@ -22,6 +22,17 @@ class Rule:
     detail: str | None = None
     name: str | None = None
     advice: str | None = None
+    tool: str | None = None
+
+
+@dataclass(frozen=True)
+class Link:
+    """One place on the way into a script or a task. Inline code has no `file`."""
+
+    line: int
+    text: str
+    file: str | None = None
+    name: str | None = None
 
 
 @dataclass(frozen=True)
@@ -40,6 +51,7 @@ class Segment:
     launcher: str | None = None
     reason: str | None = None
     near_miss: Rule | None = None
+    chain: tuple[Link, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -71,6 +83,7 @@ class Lookup:
 def _segment(fields: dict[str, Any]) -> Segment:
     fields |= {name: tuple(fields[name]) for name in ("span", "words", "writes")}
     fields["rules"] = tuple(Rule(**rule) for rule in fields["rules"])
+    fields["chain"] = tuple(Link(**link) for link in fields.get("chain", ()))
     if "near_miss" in fields:
         fields["near_miss"] = Rule(**fields["near_miss"])
     return Segment(**fields)
