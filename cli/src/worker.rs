@@ -50,10 +50,10 @@ pub struct Input {
     pub digest: String,
 }
 
-/// Splits what follows an artifact off its bytes.
-pub fn split_trailer(bytes: &mut Vec<u8>) -> anyhow::Result<Vec<u8>> {
+/// An artifact, and what follows it.
+pub fn split_trailer(bytes: &[u8]) -> anyhow::Result<(&[u8], &[u8])> {
     let len = usize::try_from(Header::parse(bytes)?.artifact_len())?;
-    Ok(bytes.split_off(len.min(bytes.len())))
+    Ok(bytes.split_at(len.min(bytes.len())))
 }
 
 /// The sources at `paths`, once a child has shown that evaluating them here is safe.
@@ -93,7 +93,9 @@ pub fn compile(paths: &[PathBuf], reading: Reading) -> anyhow::Result<(Policy, V
     let (file, mut body) = received?;
     match child.wait()?.code() {
         Some(0) => {
-            let inputs = serde_json::from_slice(&split_trailer(&mut body)?)?;
+            let (artifact, trailer) = split_trailer(&body)?;
+            let inputs = serde_json::from_slice(trailer)?;
+            body.truncate(artifact.len());
             Ok((Policy::load_unsigned(body)?, inputs))
         }
         Some(2) => Err(InvalidRules(String::from_utf8_lossy(&body).into_owned()).into()),

@@ -6,7 +6,7 @@ use std::{
 };
 
 use execgate_compiler::{Release, files_in, read_text, seal};
-use execgate_runtime::{Header, Policy};
+use execgate_runtime::Policy;
 use serde::{Deserialize, Serialize};
 
 use super::verified;
@@ -63,9 +63,7 @@ pub fn compile(
 
 /// Content is compared, since an edit can leave both length and time as they were.
 fn read(file: &Path, circumstances: &str) -> Option<(Policy, Vec<Input>)> {
-    let bytes = verified::kept(file)?;
-    let (artifact, trailer) =
-        bytes.split_at_checked(Header::parse(bytes).ok()?.artifact_len().try_into().ok()?)?;
+    let (artifact, trailer) = worker::split_trailer(verified::kept(file)?).ok()?;
     let manifest: Manifest = serde_json::from_slice(trailer).ok()?;
     let is_unchanged = |input: &Input| {
         input.path.is_file()

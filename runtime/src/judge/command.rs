@@ -124,8 +124,9 @@ impl Hearing<'_> {
         let may_shake =
             is_proved && exemption.is_none() && allowed.effect.is_none_or(|it| it == Effect::Write);
         self.add(segment);
-        if has_path && !opinion.is_installed || !self.record.codes.leads.is_empty() {
-            self.follow_code(&subject, is_named, has_path && !opinion.is_installed);
+        let is_file = has_path && !opinion.is_installed;
+        if is_file || !self.record.codes.leads.is_empty() {
+            self.follow_code(&subject, is_named, is_file);
         }
         self.record.codes.is_shaken |= may_shake && !keeps_content && !has_written;
         opinion

@@ -39,7 +39,7 @@ impl<'h> Hearing<'h> {
         };
         match feed {
             Feed::Text(_) if !self.context.disk().parses_code() => {}
-            Feed::File(_) if !self.context.follows_symlinks && self.sheet.changes.is_empty() => {}
+            Feed::File(_) if !self.may_find_files() => {}
             Feed::Text(text) => {
                 let bytes = self
                     .sheet

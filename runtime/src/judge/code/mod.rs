@@ -187,6 +187,11 @@ impl Hearing<'_> {
         (origin, check)
     }
 
+    /// With the disk off, the only files are those that the script has written.
+    fn may_find_files(&self) -> bool {
+        self.context.follows_symlinks || !self.sheet.changes.is_empty()
+    }
+
     fn add_source(&mut self, origin: Origin, text: &[u8]) -> (Location, Span) {
         let (source, span) = self.sheet.add_source(text);
         if self.record.codes.origins.is_empty() {
@@ -304,9 +309,7 @@ impl Hearing<'_> {
             {
                 continue;
             }
-            if self.matcher(layer, lead.argv, folders).runs_tasks()
-                && (self.context.follows_symlinks || !self.sheet.changes.is_empty())
-            {
+            if self.matcher(layer, lead.argv, folders).runs_tasks() && self.may_find_files() {
                 self.follow_tasks(layer, lead, folders);
             }
             if habits.language != Language::None {

@@ -30,9 +30,7 @@ impl<'h> Hearing<'h> {
     /// Follows the file that a command names as its program. Tells whether all that it can be is followed.
     #[inline(never)]
     pub(in crate::judge) fn follow_script(&mut self, lead: Lead, by: Caller) -> bool {
-        let may_be_there = self.context.follows_symlinks
-            || !self.sheet.changes.is_empty()
-            || self.record.codes.has_fetched;
+        let may_be_there = self.may_find_files() || self.record.codes.has_fetched;
         let is_whole = may_be_there && self.follow_file(lead, by);
         if !is_whole && self.site.input == Stdin::Script && matches!(by, Caller::Reader(_)) {
             self.unreadable(Flaw::UnknownScript);
