@@ -27,7 +27,10 @@ const workspace = mkdtempSync(join(tmpdir(), "bench-"));
 process.chdir(workspace);
 const baseline = microseconds((command) => parser.parse(command));
 for (const [name, policy] of policies) {
-  const own = microseconds((command) => policy.decide(command).decision);
-  console.log(`ratio ${(baseline / own).toFixed(2)} (at least 5): ${baseline.toFixed(2)} µs / ${name} ${own.toFixed(2)} µs`);
+  for (const disk of [false, true]) {
+    const own = microseconds((command) => policy.decide(command, { shell: "bash", disk }).decision);
+    const times = `${baseline.toFixed(2)} µs / ${name}, disk ${disk ? "on" : "off"} ${own.toFixed(2)} µs`;
+    console.log(`ratio ${(baseline / own).toFixed(2)}${disk ? "" : " (at least 5)"}: ${times}`);
+  }
 }
 rmdirSync(workspace);

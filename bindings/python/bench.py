@@ -25,9 +25,9 @@ def parse_all() -> None:
         parser.parse(command)
 
 
-def decide_all(policy: Policy, workspace: str | None) -> None:
+def decide_all(policy: Policy, workspace: str | None, disk: bool) -> None:
     for command in commands:
-        _ = policy.decide(command, workspace=workspace).decision
+        _ = policy.decide(command, workspace=workspace, shell="bash", disk=disk).decision
 
 
 def microseconds(work: Callable[..., None], *arguments: object) -> float:
@@ -43,7 +43,11 @@ with tempfile.TemporaryDirectory() as workspace:
     os.chdir(workspace)
     baseline = microseconds(parse_all)
     for name, policy in policies.items():
-        for how, named in [("the current folder", None), ("a named workspace", workspace)]:
-            own = microseconds(decide_all, policy, named)
-            times = f"{baseline:.2f} µs / {name} in {how} {own:.2f} µs"
-            print(f"ratio {baseline / own:.2f} (at least 5): {times}")
+        for how, named, disk in [
+            ("disk off", workspace, False),
+            ("disk off, in the current folder", None, False),
+            ("disk on", workspace, True),
+        ]:
+            own = microseconds(decide_all, policy, named, disk)
+            times = f"{baseline:.2f} µs / {name}, {how} {own:.2f} µs"
+            print(f"ratio {baseline / own:.2f}{'' if disk else ' (at least 5)'}: {times}")

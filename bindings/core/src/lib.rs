@@ -69,8 +69,8 @@ pub struct Policy {
     setup: Option<Setup>,
     /// The shell of a call that names none.
     shell: Shell,
-    /// The last place, with the folders that it was made for.
-    recent: Mutex<Option<([PathBuf; 2], Arc<Place>)>>,
+    /// The last place, with the folders that it was made for, and whether its disk is on.
+    recent: Mutex<Option<([PathBuf; 2], bool, Arc<Place>)>>,
 }
 
 /// A policy in one workspace and folder.
@@ -166,24 +166,33 @@ impl Policy {
         layer.map(|policy| (policy.rules().len(), policy.header().serial)).unwrap_or_default()
     }
 
-    /// The place for an absolute `workspace`, and a `cwd` that may be relative to it.
-    pub fn place(&self, workspace: &Path, cwd: &Path, shell: Option<&str>) -> Outcome<Arc<Place>> {
+    /// The place for an absolute `workspace`, and a `cwd` that may be relative to it. Without `disk`, no file exists there.
+    pub fn place(
+        &self,
+        workspace: &Path,
+        cwd: &Path,
+        shell: Option<&str>,
+        disk: bool,
+    ) -> Outcome<Arc<Place>> {
         let shell = shell
             .map_or(Some(self.shell), Shell::from_name)
             .ok_or("the shell must be bash or zsh")?;
         let mut recent = self.recent.lock().unwrap_or_else(PoisonError::into_inner);
         match &*recent {
-            Some(([a, b], place))
+            Some(([a, b], has_disk, place))
                 if (a.as_os_str(), b.as_os_str()) == (workspace.as_os_str(), cwd.as_os_str())
-                    && place.context.shell() == shell =>
+                    && (place.context.shell(), *has_disk) == (shell, disk) =>
             {
                 Ok(place.clone())
             }
             _ => {
                 let context = Context::new(workspace)
                     .and_then(|context| context.with_cwd(workspace.join(cwd)));
-                let place = self.in_force(informed(context.map_err(message)?).with_shell(shell))?;
-                Ok(recent.insert(([workspace.into(), cwd.into()], Arc::new(place))).1.clone())
+                let context = context.map_err(message)?.with_shell(shell);
+                let context = if disk { informed(context) } else { context.without_symlinks() };
+                let place = Arc::new(self.in_force(context)?);
+                *recent = Some(([workspace.into(), cwd.into()], disk, place.clone()));
+                Ok(place)
             }
         }
     }

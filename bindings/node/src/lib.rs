@@ -49,9 +49,15 @@ impl Policy {
     }
 
     #[napi(catch_unwind)]
-    pub fn at(&self, workspace: String, cwd: String, shell: Option<String>) -> Result<Place> {
+    pub fn at(
+        &self,
+        workspace: String,
+        cwd: String,
+        shell: Option<String>,
+        disk: bool,
+    ) -> Result<Place> {
         self.0
-            .place(Path::new(&workspace), Path::new(&cwd), shell.as_deref())
+            .place(Path::new(&workspace), Path::new(&cwd), shell.as_deref(), disk)
             .map(Place)
             .map_err(Error::from_reason)
     }

@@ -27,6 +27,14 @@ test("every public command gets the binary's decision", () => {
   assert.deepEqual(verdicts.map(outline), parsed(output).map(outline));
 });
 
+test("without the disk no file exists", () => {
+  const [workspace, policy] = [resolve(mkdtempSync("disk-")), Policy.standard()];
+  writeFileSync(`${workspace}/notes.md`, "unsaved");
+  const decisions = [true, false, undefined].map((disk) => policy.decide("rm notes.md", { workspace, disk }).decision);
+  assert.deepEqual(decisions, ["prompt", "allow", "prompt"]);
+  assert.equal(policy.decide("git push", { workspace, disk: false }).decision, "prompt");
+});
+
 test("a request gets the ruling that hooks get", async () => {
   const workspace = resolve(mkdtempSync("gate-"));
   for (const folder of ["keys", "private"]) mkdirSync(`${workspace}/${folder}`);

@@ -10,7 +10,7 @@ export interface NativePlace {
 
 export interface NativePolicy {
   about(): [rules: number, serial: number];
-  at(workspace: string, cwd: string, shell?: string): NativePlace;
+  at(workspace: string, cwd: string, shell: string | undefined, disk: boolean): NativePlace;
   lookup(argv: readonly string[]): string;
 }
 

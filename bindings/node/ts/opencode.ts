@@ -13,7 +13,7 @@ export interface Hooks {
 /** Makes the plugin. The default policy is the user's configuration. */
 export function plugin(policy?: Policy): (context: { directory: string }) => Promise<Hooks> {
   return async ({ directory }) => {
-    const guard = (policy ?? Policy.configured()).native.at(resolve(directory), "").opencode();
+    const guard = (policy ?? Policy.configured()).native.at(resolve(directory), "", undefined, true).opencode();
     return {
       "tool.execute.before": async ({ tool, callID }, { args }) => {
         const objection = guard.objection(callID ?? "", tool, stringify(args ?? {}));

@@ -4,7 +4,7 @@ import { LoadError, checkOptions, failingAs } from "./errors";
 import { type NativePlace, type NativePolicy, decode, native } from "./native";
 
 const DECISIONS = ["allow", "unmatched", "prompt", "forbidden"] as const;
-const FOLDERS = ["workspace", "cwd", "shell"];
+const FOLDERS = ["workspace", "cwd", "shell", "disk"];
 const INSPECT = Symbol.for("nodejs.util.inspect.custom");
 
 export type Decision = (typeof DECISIONS)[number];
@@ -84,6 +84,8 @@ export interface Folders {
   cwd?: string;
   /** The shell that runs it; for zsh, the stricter of both readings holds. By default bash if `$SHELL` is, else zsh. */
   shell?: "bash" | "zsh";
+  /** `false` decides as if no file existed, which keeps no work from being lost. */
+  disk?: boolean;
 }
 
 /** Works out its details when one is first asked for. */
@@ -143,7 +145,7 @@ function given<T extends string | Uint8Array>(source: T, what: string): T {
 export class Policy {
   /** @internal */
   readonly native: NativePolicy;
-  #recent?: { base: string; workspace: string; cwd: string; shell?: string; place: NativePlace };
+  #recent?: { base: string; workspace: string; cwd: string; shell?: string; disk: boolean; place: NativePlace };
 
   private constructor(load: () => NativePolicy) {
     this.native = failingAs(LoadError, load);
@@ -184,9 +186,11 @@ export class Policy {
   #at(folders: Folders | undefined): NativePlace {
     checkOptions(folders, FOLDERS);
     const [base, workspace, cwd, shell] = [process.cwd(), folders?.workspace ?? "", folders?.cwd ?? "", folders?.shell];
-    if (this.#recent?.base !== base || this.#recent.workspace !== workspace || this.#recent.cwd !== cwd || this.#recent.shell !== shell) {
-      this.#recent = { base, workspace, cwd, shell, place: this.native.at(resolve(workspace), cwd, shell) };
+    const [disk, recent] = [folders?.disk ?? true, this.#recent];
+    if (recent?.base === base && recent.workspace === workspace && recent.cwd === cwd && recent.shell === shell && recent.disk === disk) {
+      return recent.place;
     }
+    this.#recent = { base, workspace, cwd, shell, disk, place: this.native.at(resolve(workspace), cwd, shell, disk) };
     return this.#recent.place;
   }
 

@@ -70,11 +70,12 @@ impl Policy {
         workspace: Option<PathBuf>,
         cwd: Option<PathBuf>,
         shell: Option<&str>,
+        disk: bool,
     ) -> PyResult<Verdict> {
         let workspace = workspace.map_or_else(std::env::current_dir, std::path::absolute)?;
         let place = self
             .0
-            .place(&workspace, cwd.as_deref().unwrap_or(Path::new("")), shell)
+            .place(&workspace, cwd.as_deref().unwrap_or(Path::new("")), shell, disk)
             .map_err(PyValueError::new_err)?;
         let decision = place.decide(given.subject()).decision();
         Ok(Verdict { decision, given, place, details: PyOnceLock::new() })
@@ -117,19 +118,21 @@ impl Policy {
 
     /// Decides a script or an argv. The workspace defaults to the current folder, and `cwd` to the workspace.
     /// `shell` is "bash", or "zsh" for the stricter of both readings; by default it follows `$SHELL`.
-    #[pyo3(signature = (command, *, workspace = None, cwd = None, shell = None))]
+    /// With `disk=False` it decides as if no file existed, which keeps no work from being lost.
+    #[pyo3(signature = (command, *, workspace = None, cwd = None, shell = None, disk = true))]
     fn decide(
         &self,
         command: &Bound<'_, PyAny>,
         workspace: Option<PathBuf>,
         cwd: Option<PathBuf>,
         shell: Option<&str>,
+        disk: bool,
     ) -> PyResult<Verdict> {
         let given = match command.cast::<PyString>() {
             Ok(script) => Given::Script(script.clone().try_into()?),
             Err(_) => Given::Argv(words(command)?),
         };
-        self.verdict(given, workspace, cwd, shell)
+        self.verdict(given, workspace, cwd, shell, disk)
     }
 
     /// Decides reading or writing a file, by the path rules.
@@ -144,7 +147,7 @@ impl Policy {
         let access = Access::from_name(access).ok_or_else(|| {
             PyValueError::new_err("access must be 'list', 'read', 'write', 'replace' or 'delete'")
         })?;
-        self.verdict(Given::File(text(path)?, access), workspace, cwd, None)
+        self.verdict(Given::File(text(path)?, access), workspace, cwd, None, true)
     }
 
     /// Matches an argv word for word, as Codex does. To guard a command, use `decide`.

@@ -66,6 +66,14 @@ def test_zsh_is_read_where_it_may_run():
     assert list(map(bool, decisions)) == [True, False]
 
 
+def test_without_the_disk_no_file_exists():
+    Path("notes.md").write_text("unsaved")
+    policy = Policy.standard()
+    decisions = [policy.decide("rm notes.md", disk=it).decision for it in [True, False, True]]
+    assert decisions == ["prompt", "allow", "prompt"]
+    assert policy.decide("git push", disk=False).decision == "prompt"
+
+
 def test_a_policy_loads_from_paths_or_bytes():
     for source, keys in [
         (ARTIFACT, [KEY]),

@@ -32,6 +32,7 @@ class Policy:
         workspace: _Path | None = None,
         cwd: _Path | None = None,
         shell: Literal["bash", "zsh"] | None = None,
+        disk: bool = True,
     ) -> Verdict: ...
     def decide_file(
         self,
