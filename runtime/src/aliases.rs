@@ -4,7 +4,7 @@
 use caseless::Caseless;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::path;
+use crate::{bytes, path};
 
 /// A word as `canonical_matching` compares it: Unicode canonical caseless form.
 pub fn fold(word: &str) -> String {
@@ -18,7 +18,7 @@ pub fn fold(word: &str) -> String {
 /// Whether folding could change `text`.
 #[inline]
 pub(crate) fn has_case(text: &[u8]) -> bool {
-    text.iter().fold(false, |found, byte| found | byte.is_ascii_uppercase() | !byte.is_ascii())
+    bytes::has_capital_or_wide(text)
 }
 
 /// Appends `text`, folded. Bytes that are no UTF-8 stay as they are.

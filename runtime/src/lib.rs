@@ -29,6 +29,7 @@ mod aliases;
 mod artifact;
 mod bits;
 pub mod build;
+mod bytes;
 mod calls;
 mod chain;
 mod context;

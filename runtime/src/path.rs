@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::word::Word;
+use crate::{bytes, word::Word};
 
 /// The root, normalised. Unlike `b""` it points at real memory: an AVX-512 `memcmp` of no bytes elsewhere is very slow.
 pub(crate) const ROOT: &[u8] = b"/".split_at(0).0;
@@ -84,17 +84,8 @@ pub(crate) fn push(out: &mut Vec<u8>, path: &[u8]) {
 /// Whether no component is empty, `.` or `..`, as in most paths.
 #[inline]
 pub(crate) fn is_normal(relative: &[u8]) -> bool {
-    let is_odd = |a: u8, b: u8| (a | 1 == b'/') & (b == b'/');
-    let block = |at: usize| {
-        let (first, second) =
-            (relative[at..].first_chunk::<16>()?, relative[at + 1..].first_chunk::<16>()?);
-        Some(first.iter().zip(second).fold(false, |found, (&a, &b)| found | is_odd(a, b)))
-    };
-    let has_odd_pair = match relative.len().checked_sub(17) {
-        Some(last) => (0..last).step_by(16).chain([last]).any(|at| block(at) != Some(false)),
-        None => relative.windows(2).fold(false, |found, pair| found | is_odd(pair[0], pair[1])),
-    };
-    !has_odd_pair && !matches!(relative, [] | [b'/', ..] | [.., b'/' | b'.'])
+    !matches!(relative, [] | [b'/', ..] | [.., b'/' | b'.'])
+        && !bytes::has_slash_after_dot_or_slash(relative)
 }
 
 pub(crate) fn is_absolute(path: &[u8]) -> bool {
@@ -109,16 +100,7 @@ pub(crate) fn components(path: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> 
 /// The length of `path` up to its first slash.
 #[inline]
 pub(crate) fn first_len(path: &[u8]) -> usize {
-    const ONES: u64 = u64::MAX / 0xff;
-    let (blocks, rest) = path.as_chunks::<8>();
-    for (at, block) in blocks.iter().enumerate() {
-        let matched = u64::from_le_bytes(*block) ^ (ONES * u64::from(b'/'));
-        let slashes = matched.wrapping_sub(ONES) & !matched & (ONES << 7);
-        if slashes != 0 {
-            return 8 * at + slashes.trailing_zeros() as usize / 8;
-        }
-    }
-    8 * blocks.len() + rest.iter().take_while(|&&byte| byte != b'/').count()
+    bytes::len_before(path, b'/')
 }
 
 /// A normalised absolute path, and then each folder above it but the root.

@@ -85,46 +85,43 @@ impl<'a> Automaton<'a> {
             && usize::from(largest.unwrap_or(0).max(Self::START)) < self.state_count
     }
 
-    #[inline(always)]
-    fn narrow_cell(&self, index: usize) -> u16 {
-        self.cells.get(index).map_or(DEAD, |&cell| cell.into())
-    }
-
-    #[inline(always)]
-    fn wide_cell(&self, index: usize) -> u16 {
-        self.cells.as_chunks().0.get(index).map_or(DEAD, |cell| u16::from_le_bytes(*cell))
-    }
-
     /// The state after `bytes`, unless no match goes on with them.
     #[inline]
     pub fn advance(&self, state: u16, bytes: &[u8]) -> Option<u16> {
         if self.state_count > MAX_NARROW_STATES {
-            self.run(state, bytes, Self::wide_cell)
+            self.run(state, bytes, self.cells.as_chunks().0, u16::from_le_bytes)
         } else {
-            self.run(state, bytes, Self::narrow_cell)
+            self.run(state, bytes, self.cells, u16::from)
         }
     }
 
     #[inline(always)]
-    fn run(&self, mut state: u16, bytes: &[u8], cell: impl Fn(&Self, usize) -> u16) -> Option<u16> {
+    fn run<T: Copy>(
+        &self,
+        state: u16,
+        bytes: &[u8],
+        cells: &[T],
+        read: fn(T) -> u16,
+    ) -> Option<u16> {
+        let (transitions, mut state) = (cells.get(self.state_count..)?, usize::from(state));
         for &byte in bytes {
             // With columns, the multiplication does not wait for the state.
-            let column = (usize::from(self.class_of(byte)) + 1) * self.state_count;
-            state = cell(self, column + usize::from(state));
-            if state.wrapping_sub(Self::START) >= self.last_open {
+            let column = usize::from(self.class_of(byte)) * self.state_count;
+            state = read(*transitions.get(column + state)?).into();
+            if state.wrapping_sub(Self::START.into()) >= self.last_open.into() {
                 break;
             }
         }
-        (state != DEAD).then_some(state)
+        Some(state as u16).filter(|&state| state != DEAD)
     }
 
     /// What a word that ends in `state` matches, or 0 for nothing.
     #[inline]
     pub fn outcome(&self, state: u16) -> u16 {
         if self.state_count > MAX_NARROW_STATES {
-            self.wide_cell(state.into())
+            self.cells.as_chunks().0.get(usize::from(state)).map_or(0, |&it| u16::from_le_bytes(it))
         } else {
-            self.narrow_cell(state.into())
+            self.cells.get(usize::from(state)).map_or(0, |&cell| cell.into())
         }
     }
 

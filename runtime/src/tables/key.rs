@@ -1,7 +1,7 @@
 //! Words as maps store and hash them. Most are short enough to be one integer.
 
 use super::{Counts, Id, Text, Wire};
-use crate::word::Value;
+use crate::{bytes, word::Value};
 
 const MAX_INLINE_LEN: usize = 7;
 
@@ -122,12 +122,10 @@ impl<'a> Key<'a> {
 
     #[inline(always)]
     pub fn contains(&self, byte: u8) -> bool {
-        const ONES: u64 = u64::MAX / 0xff;
         if self.bytes.len() > MAX_INLINE_LEN {
-            return self.bytes.contains(&byte);
+            return bytes::len_before(self.bytes, byte) < self.bytes.len();
         }
-        let matched = (self.stored.0 << 8) ^ (ONES * u64::from(byte));
-        matched.wrapping_sub(ONES) & !matched & (ONES << 7) != 0
+        bytes::marks(self.stored.0 << 8, byte) != 0
     }
 }
 

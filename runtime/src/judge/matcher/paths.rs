@@ -172,6 +172,7 @@ impl PathMatcher {
     }
 
     /// Walks the trie for the folder `anchor`. Tells whether every way through it was followed.
+    #[inline(always)]
     fn walk(
         &mut self,
         tables: &Tables,
@@ -182,7 +183,19 @@ impl PathMatcher {
         if root.is_none() {
             return true;
         }
-        let Some((rest, presence)) = Self::pass(anchor, target) else { return true };
+        Self::pass(anchor, target)
+            .is_none_or(|passed| self.walk_on(tables, root, anchor, target, passed))
+    }
+
+    /// The same, with what is left of the target after `anchor`.
+    fn walk_on(
+        &mut self,
+        tables: &Tables,
+        root: Id<State>,
+        anchor: &[u8],
+        target: Target<'_>,
+        (rest, presence): (Option<&[u8]>, Presence),
+    ) -> bool {
         let known = target.path.prefix();
         let is_alias = target.is_alias
             || presence == Presence::Certain
@@ -199,24 +212,27 @@ impl PathMatcher {
         };
         let known = known.get(target.path.bytes.len() - rest.len()..).unwrap_or_default();
         let (trail, mut walked) = (self.trails.of(tables.id(), start), 0);
-        match trail.back_to(known) {
+        match trail.turn_to(known) {
             Some((len, threads)) => {
                 walked = len;
                 walk.threads.extend_from_slice(threads);
             }
             None => walk.reach(tables, start),
         }
+        let has_case = aliases::has_case(rest.get(walked..).unwrap_or_default());
         while let Some(tail) = rest.get(walked + 1..) {
             if walk.threads.is_empty() {
                 return true;
             }
             let key = Key::within(tail, path::first_len(tail));
-            if !walk.pass_component(tables, target.path.part(key.bytes), &key) {
+            let (word, has_case) =
+                (target.path.part(key.bytes), has_case && aliases::has_case(key.bytes));
+            let Some(have_moved) = walk.pass_component(tables, word, &key, has_case) else {
                 return false;
-            }
+            };
             walked += 1 + key.bytes.len();
             if walked < known.len() {
-                trail.extend(&known[..walked], &walk.threads);
+                trail.extend(walked, &walk.threads, have_moved);
             }
         }
         self.collect(tables, target.recursive, false);
@@ -277,15 +293,23 @@ impl PathMatcher {
 }
 
 impl Walk {
-    /// Moves every thread over one component. Tells whether every way was followed.
+    /// Moves every thread over one component. Tells whether that changed any, if every way was followed.
     #[inline(always)]
-    fn pass_component(&mut self, tables: &Tables, word: Word<'_>, key: &Key<'_>) -> bool {
+    fn pass_component(
+        &mut self,
+        tables: &Tables,
+        word: Word<'_>,
+        key: &Key<'_>,
+        has_case: bool,
+    ) -> Option<bool> {
         let waiting = self.threads.len();
         if waiting > MAX_THREADS
             || !self.step(tables, waiting, word, key, false)
-            || aliases::has_case(word.bytes) && !self.step_folded(tables, waiting, word)
+            || has_case && !self.step_folded(tables, waiting, word)
         {
-            return false;
+            return None;
+        } else if self.threads.len() == waiting && self.threads.iter().all(|thread| thread.loops) {
+            return Some(false);
         }
         let mut kept = 0;
         for position in 0..self.threads.len() {
@@ -296,7 +320,7 @@ impl Walk {
             }
         }
         self.threads.truncate(kept);
-        true
+        Some(true)
     }
 
     /// Moves the first `waiting` threads over one component. Tells whether every way was followed.

@@ -164,6 +164,9 @@ impl Matcher<'_> {
             has_fixed_start || !path::is_normal(word.bytes) || aliases::has_case(word.bytes);
         if best < Presence::Recognised && is_worth_trying {
             self.some_spellings(word, has_fixed_start, |form, is_as_written| {
+                if word.is(form.bytes) {
+                    return;
+                }
                 let edges = tables.get(set).edges;
                 // The same wildcards name the same files: `/*` is `/*`.
                 let is_exact = !word.shape.has(Shape::ANY | Shape::NUMBER);
@@ -203,7 +206,7 @@ impl Matcher<'_> {
         }
         let is_path = self.buffers.scan.syntax.operands.is_file()
             || word.bytes.starts_with(b".")
-            || word.bytes.contains(&b'/');
+            || path::first_len(word.bytes) < word.bytes.len();
         let [absolute, other, plain] = &mut self.buffers.forms;
         let mut visit = |form: Word<'_>, is_as_written| {
             visit(form, is_as_written);

@@ -20,12 +20,14 @@ impl Matcher<'_> {
         let value = argument.value.map(|value| value.word(text));
         let mut write = |dash: &[u8], name: &[u8]| {
             form.clear();
-            form.extend(dash.iter().chain(name));
+            form.extend_from_slice(dash);
+            form.extend_from_slice(name);
             visit(Word::literal(form));
             let (name_len, Some(value)) = (form.len(), value) else { return };
             for joiner in [&b"="[..], b""].into_iter().take(if name_len == 2 { 2 } else { 1 }) {
                 form.truncate(name_len);
-                form.extend(joiner.iter().chain(value.bytes));
+                form.extend_from_slice(joiner);
+                form.extend_from_slice(value.bytes);
                 visit(value.part(form));
             }
         };
@@ -51,7 +53,8 @@ impl Matcher<'_> {
     pub(super) fn as_any_spelling(&mut self, index: usize, set: Id<State>) -> Presence {
         let (tables, argument) = (self.tables, self.buffers.scan.arguments[index]);
         let patterns = tables.get(tables.get(set).branches).patterns;
-        let mut best = self.in_set(set, self.word(argument.word as usize));
+        let written = self.word(argument.word as usize);
+        let mut best = self.in_set(set, written);
         if patterns.is_empty() {
             return best.min(certainty(&argument));
         }
@@ -66,7 +69,9 @@ impl Matcher<'_> {
         }
         let own = argument.name.of(self.text);
         self.respellings(&argument, |form| {
-            if tables.set_must_contain(set, form) {
+            if form.known().is_some_and(|text| written.is(text)) {
+                // That has been tried.
+            } else if tables.set_must_contain(set, form) {
                 best = Presence::Certain;
             } else if !form.is_literal() && tables.set_may_contain(set, form) {
                 best = best.max(Presence::Possible);

@@ -4,7 +4,7 @@
 //! walk goes on from the last folder that it shares.
 
 use super::paths::Thread;
-use crate::tables::TablesId;
+use crate::{bytes, tables::TablesId, word::Span};
 
 const MAX_TRAILS: usize = 32;
 const MAX_FOLDERS: usize = 32;
@@ -14,11 +14,10 @@ pub(super) struct Trails(Vec<Trail>);
 
 #[derive(Debug)]
 pub(super) struct Trail {
-    start: (TablesId, Thread),
-    /// The folders, each after a slash.
+    start: (Thread, TablesId),
     path: Vec<u8>,
-    /// For each folder, where it ends in `path` and where its threads end in `threads`.
-    stops: Vec<(usize, usize)>,
+    /// For each folder, the slash after it in `path`, and its threads.
+    stops: Vec<(usize, Span<Thread>)>,
     threads: Vec<Thread>,
 }
 
@@ -26,7 +25,7 @@ impl Trails {
     /// The trail of the walks that start with this thread.
     #[inline]
     pub fn of(&mut self, tables: TablesId, thread: Thread) -> &mut Trail {
-        let start = (tables, thread);
+        let start = (thread, tables);
         let position = self.0.iter().position(|trail| trail.start == start).unwrap_or_else(|| {
             if self.0.len() == MAX_TRAILS {
                 self.0.clear();
@@ -39,29 +38,29 @@ impl Trails {
 }
 
 impl Trail {
-    /// Goes back to the last folder that `known` lies in. Gives that folder's length and threads.
+    /// Turns to the path `known`, from the last folder that it shares. Gives that folder's length and threads.
     #[inline]
-    pub fn back_to(&mut self, known: &[u8]) -> Option<(usize, &[Thread])> {
-        let shared = self.path.iter().zip(known).take_while(|(a, b)| a == b).count();
-        while self
-            .stops
-            .pop_if(|&mut (end, _)| end > shared || known.get(end) != Some(&b'/'))
-            .is_some()
-        {}
-        let (end, threads_end) = self.stops.last().copied().unwrap_or_default();
-        self.path.truncate(end);
-        self.threads.truncate(threads_end);
-        let threads_start = self.stops.iter().nth_back(1).map_or(0, |&(_, end)| end);
-        (end > 0).then(|| (end, &self.threads[threads_start..]))
+    pub fn turn_to(&mut self, known: &[u8]) -> Option<(usize, &[Thread])> {
+        let shared = bytes::shared_len(&self.path, known);
+        while self.stops.pop_if(|(slash, _)| *slash >= shared).is_some() {}
+        self.path.truncate(shared);
+        self.path.extend_from_slice(&known[shared..]);
+        let (len, threads) = self.stops.last().copied().unwrap_or_default();
+        self.threads.truncate(threads.end as usize);
+        (len > 0).then(|| (len, threads.of(&self.threads)))
     }
 
-    /// Notes the `threads` after `folder`, which is the trail's last with one more name.
+    /// Notes the `threads` after the path's next folder, which ends at `len`.
     #[inline]
-    pub fn extend(&mut self, folder: &[u8], threads: &[Thread]) {
-        if self.stops.len() < MAX_FOLDERS {
-            self.path.extend_from_slice(&folder[self.path.len()..]);
-            self.threads.extend_from_slice(threads);
-            self.stops.push((self.path.len(), self.threads.len()));
+    pub fn extend(&mut self, len: usize, threads: &[Thread], have_moved: bool) {
+        match self.stops[..] {
+            _ if self.stops.len() == MAX_FOLDERS => {}
+            [.., (_, same)] if !have_moved => self.stops.push((len, same)),
+            _ => {
+                let start = self.threads.len();
+                self.threads.extend_from_slice(threads);
+                self.stops.push((len, Span::new(start, self.threads.len())));
+            }
         }
     }
 }
