@@ -87,16 +87,22 @@ pub fn write_json(out: &mut impl Write, value: &impl Serialize) -> io::Result<()
 
 /// Writes JSON and a newline. JSON itself escapes only the ASCII controls below the space.
 fn write_escaped(out: &mut impl Write, json: &[u8]) -> io::Result<()> {
-    if json.iter().fold(0, |highest, &byte| byte.max(highest)) <= b'~' {
-        out.write_all(json)?;
-    } else {
-        let is_raw = |c: char| c > '~' && execgate_runtime::build::reading::is_hidden(c);
-        for piece in String::from_utf8_lossy(json).split_inclusive(is_raw) {
-            let kept = piece.strip_suffix(is_raw).unwrap_or(piece);
-            out.write_all(kept.as_bytes())?;
-            piece[kept.len()..].encode_utf16().try_for_each(|unit| write!(out, "\\u{unit:04x}"))?;
+    const BLOCK: usize = 32;
+    let has_other = |block: &[u8]| block.iter().fold(0, |highest, &byte| byte.max(highest)) > b'~';
+    let blocks = (0..).step_by(BLOCK).zip(json.chunks(BLOCK)).filter(|(_, block)| has_other(block));
+    let mut written = 0;
+    for at in blocks.flat_map(|(start, block)| start..start + block.len()) {
+        let len = json[at].leading_ones().max(1) as usize;
+        let other = json.get(at..at + len).filter(|_| matches!(json[at], 0x7f | 0xc0..));
+        if let Some(Ok(text)) = other.map(str::from_utf8)
+            && text.contains(execgate_runtime::build::reading::is_hidden)
+        {
+            out.write_all(&json[written..at])?;
+            text.encode_utf16().try_for_each(|unit| write!(out, "\\u{unit:04x}"))?;
+            written = at + len;
         }
     }
+    out.write_all(&json[written..])?;
     out.write_all(b"\n")
 }
 

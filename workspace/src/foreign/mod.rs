@@ -10,15 +10,13 @@ mod strings;
 mod value;
 mod walk;
 
-use std::{
-    collections::{HashMap, HashSet},
-    ops::ControlFlow,
-};
+use std::ops::ControlFlow;
 
 use execgate_runtime::{
     Flaw,
     disk::{Foreign, Language, Meaning, Place, Recipe},
 };
+use foldhash::{HashMap, HashSet};
 use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
 
 use value::Value;
@@ -58,12 +56,12 @@ pub(crate) fn read(code: &Foreign<'_>) -> Vec<Recipe> {
     let mut reader = Reader {
         code,
         meanings: code.meanings.iter().map(|&(name, meaning)| (name.to_owned(), meaning)).collect(),
-        variables: HashMap::new(),
+        variables: HashMap::default(),
         hidden: Vec::new(),
         opened: Vec::new(),
         function: None,
         folder: None,
-        files_read: HashSet::new(),
+        files_read: HashSet::default(),
         recipes: Vec::new(),
         outer_line: None,
         depth: 0,

@@ -1,7 +1,6 @@
 //! A disk that looks at each name once, for lines that have all arrived before any is answered.
 
 use std::{
-    collections::HashMap,
     ffi::OsString,
     io,
     path::{Path, PathBuf},
@@ -10,6 +9,7 @@ use std::{
 
 use execgate_runtime::disk::{Disk, Entries, FileKind, Metadata, Survey};
 use execgate_workspace::Workspace;
+use foldhash::HashMap;
 
 const MAX_NAMES: usize = 1 << 16;
 
