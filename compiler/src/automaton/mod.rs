@@ -2,6 +2,7 @@
 
 mod calls;
 mod commands;
+mod determinize;
 mod items;
 pub(crate) mod levels;
 mod minimal;

@@ -1,19 +1,12 @@
 //! `glob()` and `regex()` words, as DFAs with their fixed start and end beside them.
 
-use execgate_runtime::build::tables::{Automaton, Id, Pattern, PatternKind, Row};
-use indexmap::IndexSet;
-use regex_automata::{
-    Anchored, MatchKind,
-    dfa::{Automaton as _, StartKind, dense},
-    nfa::thompson,
-    util::start,
-};
+use execgate_runtime::build::tables::{Automaton, Id, Pattern, PatternKind};
 use regex_syntax::hir::{
     Hir, HirKind, Literal,
     literal::{ExtractKind, Extractor},
 };
 
-use super::{Builder, minimal::encode};
+use super::{Builder, determinize::automaton};
 use crate::{diagnostic::Problem, limits::MAX_REGEX_BYTES, model::Word};
 
 /// Any bytes at all, since an argument need not be UTF-8.
@@ -107,50 +100,6 @@ fn glob_to_regex(glob: &str) -> Result<String, String> {
         }
     }
     if braces > 0 { Err("`{` is never closed".to_owned()) } else { Ok(regex) }
-}
-
-fn automaton(hir: &Hir) -> Result<Vec<u8>, String> {
-    let limit = Some(MAX_REGEX_BYTES);
-    let too_large =
-        || format!("its automaton is over the size limit of {} MiB", MAX_REGEX_BYTES >> 20);
-    let config = thompson::Config::new()
-        .utf8(false)
-        .nfa_size_limit(limit)
-        .which_captures(thompson::WhichCaptures::None);
-    let nfa =
-        thompson::Compiler::new().configure(config).build_from_hir(hir).map_err(|_| too_large())?;
-    if nfa.look_set_any().contains_word_unicode() {
-        return Err("a Unicode word boundary is not supported; write (?-u:\\b)".to_owned());
-    }
-    // With `All`, the state after the last byte tells whether the whole word matches.
-    let config = dense::Config::new()
-        .start_kind(StartKind::Anchored)
-        .match_kind(MatchKind::All)
-        .accelerate(false);
-    let config = config.dfa_size_limit(limit).determinize_size_limit(limit);
-    let dfa =
-        dense::Builder::new().configure(config).build_from_nfa(&nfa).map_err(|_| too_large())?;
-    table(&dfa).ok_or_else(too_large)
-}
-
-/// The states that `dfa` can reach, numbered in the order met.
-fn table(dfa: &dense::DFA<Vec<u32>>) -> Option<Vec<u8>> {
-    let start = dfa.start_state(&start::Config::new().anchored(Anchored::Yes)).ok()?;
-    let classes: [u8; 256] = std::array::from_fn(|byte| dfa.byte_classes().get(byte as u8));
-    let members: Vec<u8> = (0..=classes[255])
-        .filter_map(|class| (0..=u8::MAX).find(|&byte| classes[usize::from(byte)] == class))
-        .collect();
-    let mut states = IndexSet::from([None, Some(start)]);
-    let mut rows = vec![Row { next: vec![0; members.len()], outcome: 0 }];
-    while let Some(&Some(state)) = states.get_index(rows.len()) {
-        let next = members.iter().map(|&byte| {
-            let next = Some(dfa.next_state(state, byte)).filter(|&next| !dfa.is_dead_state(next));
-            u16::try_from(states.insert_full(next).0).ok()
-        });
-        let outcome = dfa.is_match_state(dfa.next_eoi_state(state)).into();
-        rows.push(Row { next: next.collect::<Option<_>>()?, outcome });
-    }
-    Some(encode(&classes, rows))
 }
 
 impl Builder<'_> {

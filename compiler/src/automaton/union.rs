@@ -6,7 +6,7 @@ use execgate_runtime::build::tables::{
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use super::{Builder, minimal::encode};
+use super::{Builder, determinize::members, minimal::encode};
 
 /// Beyond any of these, a state's patterns are tried one by one.
 const MAX_PATTERNS: usize = 256;
@@ -75,8 +75,8 @@ impl<'a> Part<'a> {
     }
 }
 
-/// The class of each byte, and one byte of each class.
-fn classes(parts: &[Part<'_>]) -> ([u8; 256], Vec<u8>) {
+/// The class of each byte.
+fn classes(parts: &[Part<'_>]) -> [u8; 256] {
     let mut classes = [0; 256];
     for part in parts {
         let mut finer = Set::default();
@@ -84,13 +84,13 @@ fn classes(parts: &[Part<'_>]) -> ([u8; 256], Vec<u8>) {
             *class = finer.insert_full((*class, part.class_of(byte))).0 as u8;
         }
     }
-    let first_of = |class| (0..=u8::MAX).find(|&byte| classes[usize::from(byte)] == class);
-    (classes, (0..=u8::MAX).map_while(first_of).collect())
+    classes
 }
 
 /// The automaton that runs all `parts` in step, and for each of its outcomes the positions of those that match.
 fn product(parts: &[Part<'_>], steps: &mut usize) -> Option<(Vec<u8>, Set<Vec<u8>>)> {
-    let (classes, members) = classes(parts);
+    let classes = classes(parts);
+    let members = members(&classes);
     *steps = steps.checked_sub(classes.len() * parts.len())?;
     // A state is the parts that can still match, each with its own state.
     let start = Vec::from_iter((0..parts.len()).map(|part| (part as u8, Automaton::START)));
