@@ -138,7 +138,7 @@ impl Builder<'_> {
             max_operands: rule.max_operands.unwrap_or(u32::MAX),
             ..Conditions::default()
         };
-        (self.out.push(conditions), required)
+        (self.shared_list(vec![conditions]).first, required)
     }
 }
 

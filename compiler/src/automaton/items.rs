@@ -200,7 +200,7 @@ impl Builder<'_> {
 
     pub(super) fn items(&mut self, drafts: &[Draft]) -> List<Item> {
         let items: Vec<_> = drafts.iter().map(|draft| self.item(draft)).collect();
-        self.out.list(items)
+        self.shared_list(items)
     }
 
     fn item(&mut self, draft: &Draft) -> Item {
@@ -223,7 +223,7 @@ impl Builder<'_> {
             |labels: &[Label]| if labels.is_empty() { Id::NONE } else { self.set(labels.into()) };
         let (words, dashed) = (set(&draft.words), set(&draft.dashed));
         Item {
-            options: self.out.list(options),
+            options: self.shared_list(options),
             words,
             dashed,
             scope: draft.scope,
@@ -313,16 +313,9 @@ impl Builder<'_> {
         filed.sort_by_key(|(label, _)| label.order());
         filed.dedup();
         let leaf = |group: &[(Label, Accept)]| {
-            (
-                group[0].0,
-                self.state(
-                    &[],
-                    group.iter().map(|&(_, accept)| accept).collect(),
-                    Branches::default(),
-                ),
-            )
+            (group[0].0, self.leaf(group.iter().map(|&(_, accept)| accept).collect()))
         };
         let edges: Vec<_> = filed.chunk_by(|a, b| a.0 == b.0).map(leaf).collect();
-        self.state(&edges, Vec::new(), Branches::default())
+        self.shared_state(edges)
     }
 }

@@ -10,6 +10,7 @@ mod paths;
 mod patterns;
 mod programs;
 mod restrictions;
+mod sharing;
 mod trie;
 mod union;
 
@@ -92,6 +93,7 @@ struct Builder<'a> {
     last_edges: Edges,
     strings: FxHashMap<&'a str, Id<Text>>,
     patterns: FxHashMap<Word, Id<Pattern>>,
+    shared: sharing::Shared,
     sets: FxHashMap<Step, Id<State>>,
     unions: FxHashMap<Vec<Id<Pattern>>, Id<Union>>,
     union_steps_left: usize,
@@ -114,6 +116,7 @@ impl<'a> Builder<'a> {
             last_edges,
             strings,
             patterns,
+            shared: Default::default(),
             sets,
             unions,
             union_steps_left: union::MAX_STEPS,
@@ -367,7 +370,7 @@ impl<'a> Builder<'a> {
 
     fn text_list(&mut self, texts: impl IntoIterator<Item: AsRef<[u8]>>) -> List<Text> {
         let texts: Vec<_> = texts.into_iter().map(|text| self.text(text)).collect();
-        self.out.list(texts)
+        self.shared_list(texts)
     }
 
     fn string(&mut self, text: &'a str) -> Id<Text> {
@@ -386,10 +389,6 @@ impl<'a> Builder<'a> {
     fn strictness(&self, id: Id<RuleRecord>) -> (bool, Decision, bool) {
         let rule = self.out.get(id);
         (id.is_some(), rule.decision, rule.traits.has(RuleTraits::HUMAN_ONLY))
-    }
-
-    fn push_unless_empty<T: Record + PartialEq>(&mut self, record: T) -> Id<T> {
-        if record == T::default() { Id::NONE } else { self.out.push(record) }
     }
 }
 

@@ -187,7 +187,7 @@ impl Builder<'_> {
             .filter_map(|sequence| sequence.beneath)
             .collect();
         beneath.dedup();
-        branches.beneath = self.out.list(beneath);
+        branches.beneath = self.shared_list(beneath);
         let mut accepts: Vec<_> = direct.iter().map(|sequence| sequence.accept).collect();
         if trie.purpose != Purpose::Literal {
             accepts.dedup();
@@ -234,7 +234,7 @@ impl Builder<'_> {
             }
         }
         branches.union = self.union(patterns.iter().map(|edge| edge.pattern).collect());
-        branches.patterns = self.out.list(patterns);
+        branches.patterns = self.shared_list(patterns);
         let state = State {
             decision: accepts
                 .iter()
