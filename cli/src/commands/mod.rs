@@ -114,3 +114,14 @@ fn styled_output() -> anstream::AutoStream<io::StdoutLock<'static>> {
 pub fn plural(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
+
+#[cfg(test)]
+#[test]
+fn hidden_characters_are_escaped_wherever_they_lie() -> io::Result<()> {
+    for before in (0..70).map(|len| "a".repeat(len)) {
+        let mut out = Vec::new();
+        write_json(&mut out, &format!("{before}\u{202e}…\u{7f}\u{85}😀"))?;
+        assert_eq!(out, format!("\"{before}\\u202e…\\u007f\\u0085😀\"\n").as_bytes());
+    }
+    Ok(())
+}
