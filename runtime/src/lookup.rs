@@ -7,7 +7,7 @@ use crate::{
     aliases::fold,
     judge::matcher::{Buffers, Matcher, Surroundings},
     path,
-    tables::{Accept, Branches, Id, Key, State, Tables},
+    tables::{Accept, Id, Key, State, Stop, Tables},
     word::{Span, Value, Word},
 };
 
@@ -169,46 +169,38 @@ impl<'a, S: AsRef<str>> Lookup<'a, S> {
 /// `canonical_matching` rule could change it.
 #[inline(always)]
 fn stored_decision<S: AsRef<str>>(tables: &Tables, argv: &[S]) -> Option<Decision> {
-    let (mut state, mut decision) = (tables.get(tables.root.literal), None);
     if tables.root.folded.is_some() {
         return None;
     }
+    let mut stop = tables.start;
+    let mut rank = stop.rank();
     for word in argv.iter().map(|word| word.as_ref().as_bytes()) {
-        let mut next = tables.find(state.edges, &Key::new(word));
-        if state.branches.is_some() {
-            next = only_way(tables, state.branches, word, next)?;
-        }
-        if next.is_none() {
-            break;
-        }
-        state = tables.get(next);
-        if state.conditional {
-            return None;
-        }
-        decision = decision.max((!state.accepts.is_empty()).then_some(state.decision));
-        if state.edges.entries.is_empty() && state.branches.is_none() {
+        stop = match tables.shortcut(stop, word) {
+            Some(next) => next,
+            None => only_way(tables, stop.state(), word)?,
+        };
+        rank = rank.max(stop.rank());
+        if stop.is_last() {
             break;
         }
     }
-    Some(decision.unwrap_or_default())
+    rank.decision()
 }
 
-/// Where `word` leads, by its `literal` edge or a pattern. `None` if that is two places, or holds for no allow.
-#[inline(never)]
-fn only_way(
-    tables: &Tables,
-    branches: Id<Branches>,
-    word: &[u8],
-    literal: Id<State>,
-) -> Option<Id<State>> {
-    let mut way = Some(literal);
-    tables.matching_edges(branches, word, |edge| {
-        let is_plain = !tables.takes_option_by_wildcard(edge.pattern, Word::literal(word));
-        way = way
-            .filter(|&other| is_plain && (other.is_none() || other == edge.target))
-            .and(Some(edge.target));
-    });
-    way
+/// Where `word` leads, by its literal edge or a pattern. `None` if that is two places, or holds for no allow.
+#[inline(always)]
+fn only_way(tables: &Tables, from: Id<State>, word: &[u8]) -> Option<Stop> {
+    let state = tables.get(from);
+    let mut way = Some(tables.find(state.edges, &Key::new(word)));
+    if state.branches.is_some() {
+        tables.matching_edges(state.branches, word, |edge| {
+            let is_plain = !tables.takes_option_by_wildcard(edge.pattern, Word::literal(word));
+            way = way
+                .filter(|&other| is_plain && (other.is_none() || other == edge.target))
+                .and(Some(edge.target));
+        });
+    }
+    Some(tables.stop(way?))
 }
 
 /// Visits each accepting state on the way of `words`, with the number of words up to it, and

@@ -141,6 +141,19 @@ fn format_1_still_loads() {
 }
 
 #[test]
+fn format_1_is_looked_up_without_shortcuts() {
+    let bytes = std::fs::read(in_repository("cli/tests/data/format-1.egp")).unwrap();
+    let old = execgate_runtime::Policy::load_unsigned(bytes).unwrap();
+    for command in ["cargo test", "git push --force", "git push", "make", "tool"] {
+        let argv = Vec::from_iter(command.split(' '));
+        let lookup = old.lookup(&argv);
+        let strictest = lookup.matches().iter().map(|found| found.rule.decision()).max();
+        assert_eq!(strictest.is_none(), command == "tool", "{command}");
+        assert_eq!(lookup.decision(), strictest.unwrap_or_default(), "{command}");
+    }
+}
+
+#[test]
 #[ignore = "needs openssl"]
 fn keys_work_with_openssl_both_ways() {
     let scratch = signed();

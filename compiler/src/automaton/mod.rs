@@ -169,6 +169,7 @@ impl<'a> Builder<'a> {
         }
         root.literal = self.trie(&commands.literal, Purpose::Literal);
         let literal_edges = std::mem::take(&mut self.last_edges);
+        root.shortcut_homes = self.out.shortcuts(root.literal);
         root.folded = self.trie(&commands.folded, Purpose::Literal);
         root.restrictions = self.trie(&commands.restrictions, Purpose::Restrictions);
         let restriction_edges = std::mem::take(&mut self.last_edges);

@@ -29,6 +29,16 @@ impl StoredWord {
         })
     }
 
+    #[inline(always)]
+    pub(super) fn bits(self) -> u64 {
+        self.0
+    }
+
+    /// Hands `read` the word, if it is short.
+    pub(super) fn with_short<T>(self, read: impl FnOnce(&[u8]) -> T) -> Option<T> {
+        self.0.to_le_bytes().get(..(self.0 >> 56) as usize).map(read)
+    }
+
     /// The word, given the bytes that this was read from.
     #[inline]
     pub(super) fn word<'a>(self, own: &'a [u8], stored: impl FnOnce(Text) -> &'a [u8]) -> &'a [u8] {
@@ -75,19 +85,16 @@ fn mix(value: u64) -> u64 {
 impl<'a> Key<'a> {
     #[inline(always)]
     pub fn new(bytes: &'a [u8]) -> Self {
-        let len = bytes.len();
-        let packed = match *bytes {
-            [] => 0,
-            [first] => u64::from(first),
-            [a, b] => u64::from(u16::from_le_bytes([a, b])),
-            [a, b, c] => u64::from(u32::from_le_bytes([a, b, c, 0])),
-            _ if len > MAX_INLINE_LEN => return Self::long(bytes),
-            _ => {
-                u64::from(u32::read(bytes))
-                    | u64::from(u32::read(&bytes[len - 4..])) << (8 * (len - 4))
-            }
-        };
-        Self::short(bytes, packed)
+        if bytes.len() > MAX_INLINE_LEN {
+            return Self::long(bytes);
+        }
+        Self::short(bytes, bytes::packed(bytes))
+    }
+
+    /// A word as it is stored, if it is short.
+    #[inline(always)]
+    pub(super) fn short_word(bytes: &'a [u8]) -> Option<StoredWord> {
+        (bytes.len() <= MAX_INLINE_LEN).then(|| Self::new(bytes).stored)
     }
 
     /// The key for the first `len` bytes of `buffer`. Reading beyond them saves branches.

@@ -16,6 +16,7 @@ mod key;
 mod options;
 mod pattern;
 mod records;
+mod shortcuts;
 mod upgrade;
 mod wire;
 
@@ -29,6 +30,8 @@ pub use key::Key;
 pub use options::*;
 pub use pattern::FILED_PREFIX_LEN;
 pub use records::*;
+pub use shortcuts::Shortcut;
+pub(crate) use shortcuts::Stop;
 
 pub use wire::{Id, List, Record, Text, Wire};
 
@@ -80,6 +83,7 @@ tables! {
     24 "clause" Clauses,
     25 "source" Source,
     26 "union" Union,
+    27 "shortcut" Shortcut,
 }
 
 /// How many records each table holds.
@@ -130,6 +134,8 @@ pub struct Tables {
     starts: [u32; TABLE_COUNT],
     counts: Counts,
     pub root: Root,
+    /// Where a lookup starts.
+    pub(crate) start: Stop,
 }
 
 impl Tables {
@@ -170,7 +176,9 @@ impl Tables {
             return Err(LoadError::Malformed("root"));
         }
         let root = Root::read(&slices[Root::TABLE][Root::SIZE..]);
-        Ok(Self { bytes, artifact_len, id: TablesId::fresh(), starts, counts, root })
+        let (id, start) = (TablesId::fresh(), Stop::default());
+        let tables = Self { bytes, artifact_len, id, starts, counts, root, start };
+        Ok(Self { start: tables.stop(root.literal), ..tables })
     }
 
     pub(crate) fn id(&self) -> TablesId {

@@ -20,6 +20,15 @@ const FEW_PATTERNS: u32 = 24;
 /// A pattern that tells more kinds of number apart may match any of them, or not.
 const MAX_NUMBER_STATES: usize = 16;
 
+impl Branches {
+    /// False only if none of its patterns matches `word`.
+    #[inline(always)]
+    pub(super) fn may_match(&self, word: &[u8]) -> bool {
+        self.initials.admits(|| OptionFilter::of_start(word))
+            || self.finals.admits(|| OptionFilter::of_end(word))
+    }
+}
+
 impl Tables {
     pub(super) fn check_automata(&self) -> Result<(), LoadError> {
         // Automata do not overlap, which bounds the time that this takes.
@@ -183,10 +192,8 @@ impl Tables {
         word: &[u8],
         mut visit: impl FnMut(PatternEdge),
     ) {
-        let Branches { patterns, initials, finals, union, .. } = self.get(branches);
-        if !(initials.admits(|| OptionFilter::of_start(word))
-            || finals.admits(|| OptionFilter::of_end(word)))
-        {
+        let own @ Branches { patterns, union, .. } = self.get(branches);
+        if !own.may_match(word) {
             return;
         } else if union.is_none() {
             return self.try_patterns(branches, word, &mut visit);

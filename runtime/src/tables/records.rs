@@ -70,6 +70,8 @@ record! {
         tool_directories: List<Text>,
         /// Every rule with a pattern for its program is `only_unknown`.
         only_guesses_by_pattern: bool,
+        /// How many of the shortcuts through `literal` a search can start at.
+        shortcut_homes: u32,
     }
 }
 
