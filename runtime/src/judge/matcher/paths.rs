@@ -219,15 +219,13 @@ impl PathMatcher {
             }
             None => walk.reach(tables, start),
         }
-        let has_case = aliases::has_case(rest.get(walked..).unwrap_or_default());
         while let Some(tail) = rest.get(walked + 1..) {
             if walk.threads.is_empty() {
                 return true;
             }
             let key = Key::within(tail, path::first_len(tail));
-            let (word, has_case) =
-                (target.path.part(key.bytes), has_case && aliases::has_case(key.bytes));
-            let Some(have_moved) = walk.pass_component(tables, word, &key, has_case) else {
+            let Some(have_moved) = walk.pass_component(tables, target.path.part(key.bytes), &key)
+            else {
                 return false;
             };
             walked += 1 + key.bytes.len();
@@ -295,17 +293,11 @@ impl PathMatcher {
 impl Walk {
     /// Moves every thread over one component. Tells whether that changed any, if every way was followed.
     #[inline(always)]
-    fn pass_component(
-        &mut self,
-        tables: &Tables,
-        word: Word<'_>,
-        key: &Key<'_>,
-        has_case: bool,
-    ) -> Option<bool> {
+    fn pass_component(&mut self, tables: &Tables, word: Word<'_>, key: &Key<'_>) -> Option<bool> {
         let waiting = self.threads.len();
         if waiting > MAX_THREADS
             || !self.step(tables, waiting, word, key, false)
-            || has_case && !self.step_folded(tables, waiting, word)
+            || aliases::has_case(word.bytes) && !self.step_folded(tables, waiting, word)
         {
             return None;
         } else if self.threads.len() == waiting && self.threads.iter().all(|thread| thread.loops) {
