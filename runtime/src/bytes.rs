@@ -1,4 +1,4 @@
-//! Looking at eight bytes at once. Words and paths are mostly too short for a library call to pay.
+//! Quick tests of bytes: by table, or eight at once. Most words and paths are too short for a library call to pay.
 
 const ONES: u64 = u64::MAX / 0xff;
 const HIGH: u64 = ONES << 7;
@@ -73,6 +73,30 @@ pub(crate) fn shared_len(a: &[u8], b: &[u8]) -> usize {
     let blocks = a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0);
     let len = 8 * blocks.take_while(|(a, b)| a == b).count();
     len + a[len..].iter().zip(&b[len..]).take_while(|(a, b)| a == b).count()
+}
+
+pub(crate) const fn byte_set(bytes: &[u8]) -> [bool; 256] {
+    let (mut set, mut position) = ([false; 256], 0);
+    while position < bytes.len() {
+        set[bytes[position] as usize] = true;
+        position += 1;
+    }
+    set
+}
+
+#[inline(always)]
+pub(crate) fn is_among(byte: u8, set: &[bool; 256]) -> bool {
+    set[usize::from(byte)]
+}
+
+/// The ASCII letters and digits, and `others`.
+pub(crate) const fn alphanumerics_and(others: &[u8]) -> [bool; 256] {
+    let (mut set, mut byte) = (byte_set(others), 0u8);
+    while byte.is_ascii() {
+        set[byte as usize] |= byte.is_ascii_alphanumeric();
+        byte += 1;
+    }
+    set
 }
 
 #[cfg(test)]

@@ -4,12 +4,14 @@ use std::ops::Range;
 
 use memchr::memmem;
 
+use crate::bytes::{alphanumerics_and, is_among};
+
 const MAX_URL_LEN: usize = 1024;
 const MAX_PASSWORD_LEN: usize = 128;
 const MAX_KEY_LEN: usize = 16 << 10;
 
 pub(super) fn is_base64(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || b"+/=".contains(&byte)
+    is_among(byte, const { &alphanumerics_and(b"+/=") })
 }
 
 /// In what follows `://`: the password of `user:password@`, or the token of `token@`.

@@ -32,7 +32,8 @@ impl<'p> Detector<'p> {
     /// Tells whether reading a file is restricted, by the stack or by the standard packs.
     pub fn protection(self) -> impl Fn(&Path, &Context) -> bool {
         let mut rules = self.own.iter().flat_map(Policy::rules);
-        let has_standard_rules = rules.any(|rule| rule.file() == "std/secrets");
+        let has_standard_rules =
+            rules.any(|rule| rule.guards_secrets() && rule.file() == "std/secrets");
         move |file, context| {
             let restricts = |layers| {
                 let extent = decide::Extent::Whole;

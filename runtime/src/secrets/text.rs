@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{Detector, formats};
+use crate::bytes::{alphanumerics_and, is_among};
 
 pub(super) const MAX_NAME_LEN: usize = 128;
 const MAX_HASH_LEN: usize = 128;
@@ -25,15 +26,18 @@ pub(super) struct Found {
 }
 
 fn is_in_word(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'+' | b'.')
+    is_among(byte, const { &alphanumerics_and(b"_-+.") })
 }
 
 pub(super) fn is_quote(byte: u8) -> bool {
     matches!(byte, b'"' | b'\'')
 }
 
-fn skip(text: &[u8], at: usize, is_skipped: impl Fn(u8) -> bool) -> usize {
-    at + text.iter().skip(at).take_while(|&&byte| is_skipped(byte)).count()
+fn skip(text: &[u8], mut at: usize, is_skipped: impl Fn(u8) -> bool) -> usize {
+    while text.get(at).is_some_and(|&byte| is_skipped(byte)) {
+        at += 1;
+    }
+    at
 }
 
 fn skip_blanks(text: &[u8], at: usize) -> usize {

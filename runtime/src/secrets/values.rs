@@ -1,6 +1,6 @@
 //! Finding given values in text.
 
-use std::ops::Range;
+use std::{cell::LazyCell, ops::Range};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
@@ -33,8 +33,10 @@ impl Values {
 
     /// Each place that holds a value, with the value's position. Places may overlap.
     pub fn find(&self, text: &[u8]) -> Vec<(usize, Range<usize>)> {
-        let places = Vec::from_iter((0..text.len()).filter(|&at| !is_quoting(text[at])));
-        let unquoted = Vec::from_iter(places.iter().map(|&at| text[at]));
+        let mut unquoted = text.to_vec();
+        unquoted.retain(|&byte| !is_quoting(byte));
+        let places =
+            LazyCell::new(|| Vec::from_iter((0..text.len()).filter(|&at| !is_quoting(text[at]))));
         let is_edge = |at: usize| !text.get(at).is_some_and(u8::is_ascii_alphanumeric);
         let found = self.0.find_overlapping_iter(&unquoted).filter_map(|found| {
             let range = places[found.start()]..places[found.end() - 1] + 1;

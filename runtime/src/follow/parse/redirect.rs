@@ -1,10 +1,7 @@
 //! Redirections, and the bodies of here-documents.
 
-use super::{
-    Dialect, Flags, Flaw, Kind, Parser, Redirect,
-    vocabulary::{byte_set, is_among},
-    word::Mode,
-};
+use super::{Dialect, Flags, Flaw, Kind, Parser, Redirect, word::Mode};
+use crate::bytes::{byte_set, is_among};
 use crate::word::Span;
 
 impl Parser<'_> {

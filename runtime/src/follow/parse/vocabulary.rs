@@ -48,17 +48,3 @@ impl<T: Copy> Vocabulary<T> {
         }
     }
 }
-
-pub(super) const fn byte_set(bytes: &[u8]) -> [bool; 256] {
-    let (mut set, mut position) = ([false; 256], 0);
-    while position < bytes.len() {
-        set[bytes[position] as usize] = true;
-        position += 1;
-    }
-    set
-}
-
-#[inline(always)]
-pub(super) fn is_among(byte: u8, set: &[bool; 256]) -> bool {
-    set[usize::from(byte)]
-}

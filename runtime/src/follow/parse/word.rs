@@ -1,10 +1,7 @@
 //! Words and quoting. A word with nothing to expand becomes a single `Literal`.
 
-use super::{
-    Dialect, Flags, Flaw, Kind, Parser,
-    block::Ranges,
-    vocabulary::{byte_set, is_among},
-};
+use super::{Dialect, Flags, Flaw, Kind, Parser, block::Ranges};
+use crate::bytes::{byte_set, is_among};
 use crate::word::Span;
 
 /// Which characters that usually end a word belong to it.
