@@ -149,31 +149,55 @@ impl Git {
 
     /// Whether a commit has the content of `file`. What is only staged goes with the next `git add`.
     pub fn holds(&self, file: &Path) -> bool {
-        // The index notes each folder in which nothing has been staged.
-        let is_unstaged = || {
-            let folder = self.name(file.parent()?);
+        if self.is_unstaged_beside(file) {
+            self.saved(file).is_some()
+        } else {
+            self.is_committed(file)
+        }
+    }
+
+    /// The index notes each folder in which nothing has been staged.
+    fn is_unstaged_beside(&self, path: &Path) -> bool {
+        let count = || {
+            let folder = self.name(path.parent()?);
             let mut steps = folder.split_str("/").filter(|name| !name.is_empty());
             let tree = steps.try_fold(self.index()?.tree()?, |tree, name| {
                 tree.children.iter().find(|child| child.name.as_slice() == name)
             });
             tree?.num_entries
         };
-        if is_unstaged().is_some() { self.saved(file).is_some() } else { self.is_committed(file) }
+        count().is_some()
     }
 
     /// Whether `file` is as the last commit has it, in the index too.
     pub fn is_committed(&self, file: &Path) -> bool {
-        let (Some(saved), Some(folder), Some(name)) =
-            (self.saved(file), file.parent(), file.file_name())
-        else {
-            return false;
+        self.saved(file)
+            .is_some_and(|saved| self.committed(file).is_some_and(|(id, _)| id == saved))
+    }
+
+    /// Whether the index or the last commit may have a file where this folder is, or a folder where this file is.
+    pub fn may_obstruct(&self, path: &Path, is_folder: bool) -> bool {
+        let Some(index) = self.index() else { return true };
+        let is_listed = index.entry_index_by_path(self.name(path)).is_ok();
+        let by_index = if is_folder { is_listed } else { !is_listed && self.may_track(path) };
+        let by_commit = || {
+            (is_folder || !is_listed)
+                && !self.is_unstaged_beside(path)
+                && self.committed(path).is_some_and(|(_, is_tree)| is_tree != is_folder)
         };
+        // A submodule is listed as a file.
+        (by_index || by_commit()) && !path.join(".git").exists()
+    }
+
+    /// What the last commit has at `path`.
+    fn committed(&self, path: &Path) -> Option<(ObjectId, bool)> {
+        let (folder, name) = (path.parent()?, path.file_name()?);
         let mut committed = self.committed.borrow_mut();
         committed.take_if(|(last, _)| last != folder);
         let (_, names) = committed.get_or_insert_with(|| {
             (folder.to_owned(), self.committed_in(folder).unwrap_or_default())
         });
-        names.get(name.as_encoded_bytes().as_bstr()).is_some_and(|&(id, _)| id == saved)
+        names.get(name.as_encoded_bytes().as_bstr()).copied()
     }
 
     fn committed_in(&self, folder: &Path) -> Option<Names> {

@@ -91,6 +91,12 @@ impl Survey for Informed {
         self.repositories.of(path).is_some_and(|git| self.ignores.covers(&git, path, path.is_dir()))
     }
 
+    fn may_obstruct(&self, path: &Path, kind: FileKind) -> bool {
+        self.repositories
+            .of(path)
+            .is_some_and(|git| git.may_obstruct(path, kind == FileKind::Folder))
+    }
+
     fn tasks(&self, call: &TaskCall, scene: &mut dyn Scene) -> Option<Tasks> {
         Some(crate::tasks::read(call, scene))
     }

@@ -448,3 +448,28 @@ fn a_revert_or_a_range_may_bring_back_an_ignored_file() {
         "prompt git revert HEAD\nunmatched git cherry-pick HEAD~2..HEAD\nallow git revert HEAD~1",
     );
 }
+
+#[test]
+fn git_would_clear_away_what_stands_in_a_tracked_files_place() {
+    let scratch = project();
+    scratch.sh("git init -q lib; git -C lib commit -q --allow-empty -m a; echo 1 > lib/b");
+    scratch.sh("git add lib; git commit -qm submodule");
+    scratch.decides("allow git stash\nallow git checkout a.py");
+    scratch.sh("rm a.py; mkdir a.py; echo work > a.py/new");
+    scratch.decides(
+        "prompt git stash
+         prompt git stash push a.py
+         prompt git checkout a.py
+         allow git stash push b.py
+         allow git add -u",
+    );
+    scratch.sh("git rm -q --cached a.py");
+    scratch.decides("prompt git stash");
+    scratch.sh("rm -r a.py src; git checkout HEAD a.py; echo work > src");
+    scratch.decides(
+        "prompt git stash -m wip
+         prompt git checkout src/auth.py
+         prompt git stash push src
+         allow git stash push b.py",
+    );
+}

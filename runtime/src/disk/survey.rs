@@ -78,6 +78,11 @@ pub trait Survey {
         false
     }
 
+    /// Whether `path` may be a folder where git has a file, or the other way round.
+    fn may_obstruct(&self, _path: &Path, _kind: FileKind) -> bool {
+        true
+    }
+
     /// What the tasks of `call` run. `None` if their files cannot be read at all.
     fn tasks(&self, _call: &TaskCall, _scene: &mut dyn Scene) -> Option<Tasks> {
         None

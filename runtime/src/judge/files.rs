@@ -56,6 +56,17 @@ impl NamedFile<'_> {
             sweep: None,
         }
     }
+
+    /// git puts back what it has there.
+    #[inline]
+    pub fn is_restored(&self) -> bool {
+        self.sweep.map(|sweep| sweep.selection.manner).is_some_and(|manner| {
+            manner.has(Manner::PATHSPECS)
+                && self.access.writes()
+                && (manner.has(Manner::DISCARDS)
+                    || self.access == Access::Delete && manner.has(Manner::SKIPS_UNTRACKED))
+        })
+    }
 }
 
 /// What names a file.

@@ -172,6 +172,14 @@ impl FileCheck<'_> {
             Subject::at(top.real, route)
         };
         let is_allowed = self.by_both_paths(file, named, top.real, &mut subject);
+        if file.is_restored() {
+            let anchors = self.context.real_anchors();
+            for place in path::ancestors(top.real).take_while(|it| !anchors.is_above_any(it)) {
+                if let Some(kind) = self.inquiry.kind(place) {
+                    self.obstruction(file, &AbsolutePath::default().join(place), kind);
+                }
+            }
+        }
         // Away from where the agent works, a folder may be vast.
         if is_folder
             && (self.context.real_anchors().is_at_hand(top.real) || !self.has_restriction())

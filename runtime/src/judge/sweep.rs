@@ -10,7 +10,7 @@ use crate::{
     disk::{FileKind, Member, Next, Reached, Selection},
     path::{self, AbsolutePath},
     tables::{Habits, Manner},
-    word::Shape,
+    word::{Shape, Value},
 };
 
 /// Once a restriction is found, this many more names are looked through for a stricter one.
@@ -127,6 +127,7 @@ impl FileCheck<'_> {
                 FileKind::Link => file.access != Access::Read,
                 _ => true,
             };
+            self.obstruction(file, member.real, member.kind);
             if is_affected {
                 spelled.set(named, &member.rest[1..]);
                 self.by_both_paths(
@@ -143,6 +144,15 @@ impl FileCheck<'_> {
             && inquiry.earlier().borrow().has_link_among(&inside);
         if !is_complete || has_new_link {
             self.lose_track(file);
+        }
+    }
+
+    /// To bring back a tracked file, git deletes a folder in its place, and likewise a file in a folder's place.
+    pub fn obstruction(&mut self, file: NamedFile<'_>, real: &AbsolutePath, kind: FileKind) {
+        if file.is_restored() && self.inquiry.survey().may_obstruct(&path::as_native(real), kind) {
+            let value = Value { shape: Shape::NONE, ..file.value };
+            let lost = NamedFile::exactly(value, Access::Delete, file.named_by);
+            self.by_both_paths(lost, real, real, &mut Subject::at(real, Route::Matched));
         }
     }
 

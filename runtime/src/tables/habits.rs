@@ -85,7 +85,7 @@ bits! {
         ANY_LINE = 17,
         /// Its pattern may match in any case.
         ANY_CASE = 18,
-        /// An edit in place replaces the file.
+        /// An edit in place replaces the file. With `PATHSPECS`, it puts back the files that git has.
         DISCARDS = 19,
         /// An edit in place deletes the file.
         DELETES = 20,
