@@ -249,6 +249,8 @@ env_key = "MOCK_KEY"
 
 class Gemini(Host):
     name = "gemini"
+    # It heeds only system settings that root owns.
+    as_user = ()
 
     def configure(self):
         self.env |= {"GOOGLE_GEMINI_BASE_URL": self.model.url, "GEMINI_API_KEY": "dummy"}
