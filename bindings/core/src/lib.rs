@@ -69,8 +69,15 @@ pub struct Policy {
     setup: Option<Setup>,
     /// The shell of a call that names none.
     shell: Shell,
-    /// The last place, with the folders that it was made for, and whether its disk is on.
-    recent: Mutex<Option<([PathBuf; 2], bool, Arc<Place>)>>,
+    recent: Mutex<Option<Recent>>,
+}
+
+/// The last place, with what it was made for.
+#[derive(Debug)]
+struct Recent {
+    folders: [PathBuf; 2],
+    has_disk: bool,
+    place: Arc<Place>,
 }
 
 /// A policy in one workspace and folder.
@@ -179,7 +186,7 @@ impl Policy {
             .ok_or("the shell must be bash or zsh")?;
         let mut recent = self.recent.lock().unwrap_or_else(PoisonError::into_inner);
         match &*recent {
-            Some(([a, b], has_disk, place))
+            Some(Recent { folders: [a, b], has_disk, place })
                 if (a.as_os_str(), b.as_os_str()) == (workspace.as_os_str(), cwd.as_os_str())
                     && (place.context.shell(), *has_disk) == (shell, disk) =>
             {
@@ -191,7 +198,8 @@ impl Policy {
                 let context = context.map_err(message)?.with_shell(shell);
                 let context = if disk { informed(context) } else { context.without_symlinks() };
                 let place = Arc::new(self.in_force(context)?);
-                *recent = Some(([workspace.into(), cwd.into()], disk, place.clone()));
+                let folders = [workspace.into(), cwd.into()];
+                *recent = Some(Recent { folders, has_disk: disk, place: place.clone() });
                 Ok(place)
             }
         }
