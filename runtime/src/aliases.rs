@@ -4,7 +4,7 @@
 use caseless::Caseless;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::{bytes, path};
+use crate::{bytes::has_case, path};
 
 /// A word as `canonical_matching` compares it: Unicode canonical caseless form.
 pub fn fold(word: &str) -> String {
@@ -13,12 +13,6 @@ pub fn fold(word: &str) -> String {
     } else {
         word.chars().nfd().default_case_fold().nfd().collect()
     }
-}
-
-/// Whether folding could change `text`.
-#[inline]
-pub(crate) fn has_case(text: &[u8]) -> bool {
-    bytes::has_capital_or_wide(text)
 }
 
 /// Appends `text`, folded. Bytes that are no UTF-8 stay as they are.

@@ -41,9 +41,9 @@ fn any_block(mut text: &[u8], test: impl Fn(u64) -> bool) -> bool {
     test(u64::from_le_bytes(last))
 }
 
-/// Whether `text` has a capital letter, or a byte beyond ASCII.
+/// Whether folding could change `text`: it has a capital letter, or a byte beyond ASCII.
 #[inline]
-pub(crate) fn has_capital_or_wide(text: &[u8]) -> bool {
+pub(crate) fn has_case(text: &[u8]) -> bool {
     let from = |block: u64, least: u8| (block & !HIGH) + ONES * u64::from(0x80 - least);
     any_block(text, |block| (from(block, b'A') & !from(block, b'Z' + 1) | block) & HIGH != 0)
 }
@@ -108,7 +108,7 @@ fn blocks_give_what_single_bytes_do() {
         let len = random.usize(..28);
         let text = Vec::from_iter((0..len).map(|_| bytes[random.usize(..bytes.len())]));
         let is_special = |byte: &u8| byte.is_ascii_uppercase() || !byte.is_ascii();
-        assert_eq!(has_capital_or_wide(&text), text.iter().any(is_special), "{text:?}");
+        assert_eq!(has_case(&text), text.iter().any(is_special), "{text:?}");
         let is_odd = |pair: &[u8]| matches!(pair, b"./" | b"//");
         assert_eq!(has_slash_after_dot_or_slash(&text), text.windows(2).any(is_odd), "{text:?}");
         for byte in [b'/', 0] {

@@ -1,6 +1,6 @@
 //! From a parsed pattern to its table.
 //!
-//! Working out transitions is most of the time that a small policy takes to compile. So a lazy DFA is asked
+//! Working out transitions is the largest part of compiling a small policy. So a lazy DFA is asked
 //! for only one byte of each kind: in a pattern that ignores case, `A` goes wherever `a` does.
 
 use execgate_runtime::build::tables::Row;

@@ -313,9 +313,10 @@ impl Builder<'_> {
         filed.sort_by_key(|(label, _)| label.order());
         filed.dedup();
         let leaf = |group: &[(Label, Accept)]| {
-            (group[0].0, self.leaf(group.iter().map(|&(_, accept)| accept).collect()))
+            let accepts = group.iter().map(|&(_, accept)| accept).collect();
+            (group[0].0, self.shared_state(Vec::new(), accepts))
         };
         let edges: Vec<_> = filed.chunk_by(|a, b| a.0 == b.0).map(leaf).collect();
-        self.shared_state(edges)
+        self.shared_state(edges, Vec::new())
     }
 }

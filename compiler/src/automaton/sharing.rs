@@ -5,12 +5,13 @@ use rustc_hash::FxHashMap;
 
 use super::{Builder, trie::Label};
 
+type Edges = Vec<(Label, Id<State>)>;
+
 #[derive(Default)]
 pub(super) struct Shared {
     /// Where each list starts, by its table and its bytes.
     lists: FxHashMap<(usize, Vec<u8>), u32>,
-    leaves: FxHashMap<Vec<Accept>, Id<State>>,
-    states: FxHashMap<Vec<(Label, Id<State>)>, Id<State>>,
+    states: FxHashMap<(Edges, Vec<Accept>), Id<State>>,
 }
 
 impl Builder<'_> {
@@ -28,23 +29,14 @@ impl Builder<'_> {
         if record == T::default() { Id::NONE } else { self.shared_list(vec![record]).first }
     }
 
-    /// A state with no edges.
-    pub(super) fn leaf(&mut self, accepts: Vec<Accept>) -> Id<State> {
-        if let Some(&state) = self.shared.leaves.get(&accepts) {
+    /// A state with no branches.
+    pub(super) fn shared_state(&mut self, edges: Edges, accepts: Vec<Accept>) -> Id<State> {
+        let key = (edges, accepts);
+        if let Some(&state) = self.shared.states.get(&key) {
             return state;
         }
-        let state = self.state(&[], accepts.clone(), Branches::default());
-        self.shared.leaves.insert(accepts, state);
-        state
-    }
-
-    /// A state with nothing but edges.
-    pub(super) fn shared_state(&mut self, edges: Vec<(Label, Id<State>)>) -> Id<State> {
-        if let Some(&state) = self.shared.states.get(&edges) {
-            return state;
-        }
-        let state = self.state(&edges, Vec::new(), Branches::default());
-        self.shared.states.insert(edges, state);
+        let state = self.state(&key.0, key.1.clone(), Branches::default());
+        self.shared.states.insert(key, state);
         state
     }
 }

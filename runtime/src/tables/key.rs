@@ -76,9 +76,12 @@ pub struct Key<'a> {
     pub(crate) hash: u32,
 }
 
+/// 2^64 over the golden ratio, by which a product spreads its input over the high bits.
+pub(super) const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
+
 #[inline(always)]
 fn mix(value: u64) -> u64 {
-    let product = u128::from(value) * 0x9e37_79b9_7f4a_7c15;
+    let product = u128::from(value) * u128::from(SPREAD);
     product as u64 ^ (product >> 64) as u64
 }
 

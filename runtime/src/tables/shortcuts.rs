@@ -5,7 +5,9 @@
 use std::collections::HashSet;
 
 use super::{
-    Counts, Id, Key, Record, State, TableWriter, Tables, Wire, key::StoredWord, wire::record,
+    Counts, Id, Key, Record, State, TableWriter, Tables, Wire,
+    key::{SPREAD, StoredWord},
+    wire::record,
 };
 use crate::Decision;
 
@@ -99,7 +101,7 @@ impl Wire for Stop {
 /// The first of `len` cells to look in.
 #[inline(always)]
 fn home(from: Id<State>, word: StoredWord, len: u32) -> u32 {
-    let hash = (word.bits() ^ u64::from(from.index())).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
+    let hash = (word.bits() ^ u64::from(from.index())).wrapping_mul(SPREAD) >> 32;
     ((hash * u64::from(len)) >> 32) as u32
 }
 

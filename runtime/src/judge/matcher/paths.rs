@@ -2,7 +2,7 @@
 
 use super::{Presence, trail::Trails};
 use crate::{
-    aliases,
+    aliases, bytes,
     context::Anchors,
     path,
     tables::{Accept, Branches, Conditions, Id, Key, List, PathRoots, RuleRecord, State, Tables},
@@ -155,7 +155,7 @@ impl PathMatcher {
                 visit(rule, Presence::Possible);
             }
         };
-        if !recursive && aliases::has_case(name.bytes) {
+        if !recursive && bytes::has_case(name.bytes) {
             let mut folded = Vec::new();
             aliases::push_folded(&mut folded, name.bytes);
             if !tables.follow_possible(roots.names, name.part(&folded), u32::MAX, &mut guess) {
@@ -297,7 +297,7 @@ impl Walk {
         let waiting = self.threads.len();
         if waiting > MAX_THREADS
             || !self.step(tables, waiting, word, key, false)
-            || aliases::has_case(word.bytes) && !self.step_folded(tables, waiting, word)
+            || bytes::has_case(word.bytes) && !self.step_folded(tables, waiting, word)
         {
             return None;
         } else if self.threads.len() == waiting && self.threads.iter().all(|thread| thread.loops) {

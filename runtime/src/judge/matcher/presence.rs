@@ -5,7 +5,7 @@ use super::{
     scan::{Argument, Kind, Marks},
 };
 use crate::{
-    aliases, path,
+    aliases, bytes, path,
     step::Folder,
     tables::{Id, Item, ItemTraits, Key, OptionForm, State, Style, SyntaxTraits},
     word::{ANY, Shape, Word},
@@ -161,7 +161,7 @@ impl Matcher<'_> {
         let has_fixed_start = !tables.get(set).edges.entries.is_empty()
             || tables.get(tables.get(set).branches).prefix_lengths > 1;
         let is_worth_trying =
-            has_fixed_start || !path::is_normal(word.bytes) || aliases::has_case(word.bytes);
+            has_fixed_start || !path::is_normal(word.bytes) || bytes::has_case(word.bytes);
         if best < Presence::Recognised && is_worth_trying {
             self.some_spellings(word, has_fixed_start, |form, is_as_written| {
                 if word.is(form.bytes) {
@@ -211,7 +211,7 @@ impl Matcher<'_> {
         let mut visit = |form: Word<'_>, is_as_written| {
             visit(form, is_as_written);
             let rest = aliases::without_mount(form.bytes);
-            if is_path && (rest.is_some() || aliases::has_case(form.bytes)) {
+            if is_path && (rest.is_some() || bytes::has_case(form.bytes)) {
                 plain.clear();
                 aliases::push_folded(plain, rest.map_or(form.bytes, path::shown));
                 visit(form.part(plain), is_as_written);

@@ -10,7 +10,7 @@ use super::{
     scan::{Argument, Kind, Marks},
 };
 use crate::{
-    aliases,
+    aliases, bytes,
     tables::{
         Accept, Branches, Id, Key, OptionFilter, Role, RuleTraits, Runs, State, SyntaxTraits,
         Tables,
@@ -82,7 +82,7 @@ impl Matcher<'_> {
                 return false;
             }
             let is_plain =
-                |key: &Key<'_>| branches.patterns.is_empty() && !aliases::has_case(key.bytes);
+                |key: &Key<'_>| branches.patterns.is_empty() && !bytes::has_case(key.bytes);
             let Some(key) = self.plain_word(next).filter(is_plain) else {
                 return true;
             };
@@ -165,7 +165,7 @@ impl Matcher<'_> {
         let (value, word) = (self.words[at], self.word(at));
         let waiting = self.buffers.restrict_threads.len();
         let mut folded = Vec::new();
-        if aliases::has_case(word.bytes) && tables.get(argument.level).operands.is_file() {
+        if bytes::has_case(word.bytes) && tables.get(argument.level).operands.is_file() {
             aliases::push_folded(&mut folded, word.bytes);
         }
         let mut position = 0;
