@@ -367,8 +367,8 @@ impl Context {
         self
     }
 
-    /// Turns the disk off. A decision then does no I/O at all, and is made as if no file existed, so it
-    /// keeps no work from being lost.
+    /// Turns the disk off. A decision then does no I/O at all, and is made as if no file existed. So it
+    /// may allow a command that loses unsaved work.
     pub fn without_symlinks(mut self) -> Self {
         self.follows_symlinks = false;
         self

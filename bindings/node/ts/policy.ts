@@ -84,7 +84,7 @@ export interface Folders {
   cwd?: string;
   /** The shell that runs it; for zsh, the stricter of both readings holds. By default bash if `$SHELL` is, else zsh. */
   shell?: "bash" | "zsh";
-  /** `false` decides as if no file existed, which keeps no work from being lost. */
+  /** `false` decides as if no file existed, and so may allow a command that loses unsaved work. */
   disk?: boolean;
 }
 

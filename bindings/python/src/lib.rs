@@ -118,7 +118,7 @@ impl Policy {
 
     /// Decides a script or an argv. The workspace defaults to the current folder, and `cwd` to the workspace.
     /// `shell` is "bash", or "zsh" for the stricter of both readings; by default it follows `$SHELL`.
-    /// With `disk=False` it decides as if no file existed, which keeps no work from being lost.
+    /// With `disk=False` it decides as if no file existed, and so may allow a command that loses unsaved work.
     #[pyo3(signature = (command, *, workspace = None, cwd = None, shell = None, disk = true))]
     fn decide(
         &self,
