@@ -6,7 +6,7 @@ use execgate_runtime::{
     Access, Decision, Effect, FileState, Protocol, Tool,
     build::tables::{
         ArgumentRole, Filter, Language, Manner, Meaning, OptionTraits, Output, Role, Runner, Runs,
-        SourceKind, Style, SyntaxTraits, TaskManner,
+        SourceKind, Stock, Style, SyntaxTraits, TaskManner,
     },
 };
 
@@ -348,6 +348,7 @@ pub(crate) struct Habits {
     pub same_as: Vec<String>,
     pub is_only_like: bool,
     pub modules: Vec<Word>,
+    pub restores: Stock,
 }
 
 /// One way in which a program learns what to act on.
@@ -381,6 +382,7 @@ impl Habits {
             (self.same_as, self.is_only_like) = (other.same_as.clone(), other.is_only_like);
         }
         self.modules.extend_from_slice(&other.modules);
+        self.restores = self.restores.max(other.restores);
         self.task_names.extend_from_slice(&other.task_names);
     }
 }

@@ -10,7 +10,7 @@ pub mod tables {
         FILED_PREFIX_LEN, FileStates, Filter, Habits, Host, Id, Item, ItemTraits, Key, Language,
         List, MAX_DICT_LEN, Manner, Meaning, OptionFilter, OptionForm, OptionSpec, OptionTraits,
         Output, PathRoots, Pattern, PatternEdge, PatternKind, Program, Record, Role, Root, Row,
-        RuleRecord, RuleTraits, Runner, Runs, Source, SourceKind, State, Style, Syntax,
+        RuleRecord, RuleTraits, Runner, Runs, Source, SourceKind, State, Stock, Style, Syntax,
         SyntaxTraits, TableWriter, Tables, TaskManner, Text, Union,
     };
 }

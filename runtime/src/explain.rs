@@ -276,7 +276,7 @@ fn shortfall_text(shortfall: Shortfall, word: Option<&str>) -> String {
             "its commits could overwrite a file that git ignores; fetch in a call of its own, and name each commit".to_owned()
         }
         Shortfall::UnknownBranch => {
-            "it is not known which files the switch would overwrite".to_owned()
+            "it is not known which files git would overwrite".to_owned()
         }
         Shortfall::Target => {
             "not all that it acts on is known to be in the allow's `target`".to_owned()

@@ -1,12 +1,23 @@
 //! The runtime's questions, answered from repositories, ignore files and filters.
 
-use std::{cell::RefCell, path::Path, rc::Rc};
-
-use execgate_runtime::disk::{
-    Checkout, FileKind, Foreign, Manner, Reached, Recipe, Scene, Selection, Survey, TaskCall, Tasks,
+use std::{
+    cell::RefCell,
+    path::{Path, PathBuf},
+    rc::Rc,
 };
 
-use crate::{expression, filters::Filters, git::Repositories, ignores::Ignores, patterns};
+use execgate_runtime::disk::{
+    Checkout, FileKind, Foreign, Manner, Reached, Recipe, Scene, Selection, Stock, Survey,
+    TaskCall, Tasks, Uptake,
+};
+
+use crate::{
+    expression,
+    filters::Filters,
+    git::{Change, Git, Repositories},
+    ignores::Ignores,
+    patterns,
+};
 
 #[derive(Default)]
 pub(crate) struct Informed {
@@ -38,6 +49,16 @@ impl Informed {
                 None => self.ignores.by_name(".gitignore", reached.from, path, is_folder),
             },
         )
+    }
+
+    /// The ignored files in the way of `changes`. git itself refuses to overwrite any other, but a folder may hold only such.
+    fn overwritten(&self, git: &Git, changes: &[Change], uptake: Uptake) -> Option<Vec<PathBuf>> {
+        let mut files = git.in_the_way(changes, uptake)?;
+        files.retain(|path| {
+            let is_folder = path.is_dir();
+            is_folder && !git.is_submodule(path) || self.ignores.covers(git, path, is_folder)
+        });
+        Some(files)
     }
 
     /// For any command but `find`. The order is ripgrep's, whose globs outrank all else.
@@ -138,22 +159,26 @@ impl Survey for Informed {
         Some(patterns::matches_a_line(self.filters(selection).regex()?, text))
     }
 
-    fn checkout(&self, folder: &Path, name: &str) -> Checkout {
+    fn checkout(&self, folder: &Path, name: &str, uptake: Uptake) -> Checkout {
         let find = || {
             let git = self.repositories.of_folder(folder)?;
-            let trees = git.trees_named(name)?;
-            if trees.is_empty() {
+            let changes = git.switches_to(name)?;
+            if changes.is_empty() {
                 return Some(Checkout::NoRevision);
             }
-            let mut files = trees
-                .into_iter()
-                .map(|tree| git.in_the_way(tree))
-                .collect::<Option<Vec<_>>>()?
-                .concat();
-            // git itself refuses to overwrite any other.
-            files.retain(|path| self.ignores.covers(&git, path, path.is_dir()));
+            let files = self.overwritten(&git, &changes, uptake)?;
             Some(Checkout::Overwrites { files, is_local: git.is_local_branch(name) })
         };
         find().unwrap_or(Checkout::Unknown)
+    }
+
+    fn displaced_by(&self, folder: &Path, stock: Stock) -> Option<Vec<PathBuf>> {
+        let git = self.repositories.of_folder(folder)?;
+        match stock {
+            Stock::None => Some(Vec::new()),
+            Stock::Head => git.obstructions().ok(),
+            Stock::Stash => self.overwritten(&git, &git.stashed()?, Uptake::Merge),
+            Stock::Todo => self.overwritten(&git, &git.yet_to_apply()?, Uptake::Merge),
+        }
     }
 }

@@ -216,37 +216,6 @@ fn the_repository_its_worktrees_and_the_users_roots_are_the_workspace() {
 }
 
 #[test]
-fn git_is_judged_by_its_repository() {
-    let scratch = project();
-    scratch.sh("git switch -qc other; git add -f data; git commit -qm data; git switch -q main; git branch plain");
-    scratch.decides("allow git switch other\nallow git checkout plain");
-    scratch.write("data/dev.db", "newer");
-    scratch.decides("prompt git switch other\nprompt git checkout other\nallow git switch plain");
-
-    scratch
-        .sh("git config filter.lfs.clean 'git-lfs clean -- %f'; git config core.fsmonitor false");
-    scratch.decides("allow git status");
-    scratch.sh("git init -q --bare vendored; git -C vendored config diff.external ./run");
-    scratch.decides(
-        "allow git log\nunmatched git -C vendored log\nunmatched cd vendored/refs && git log",
-    );
-    scratch.sh("git remote add origin https://me@example.com/a.git");
-    scratch.decides("allow git remote -v\nallow git config remote.origin.url");
-    scratch.sh(
-        "git config --global url.https://me:made-up@example.com/.insteadOf https://example.com/",
-    );
-    scratch.decides(
-        "unmatched git remote -v\nunmatched git ls-remote\nallow git config remote.origin.url",
-    );
-    scratch.sh("rm ~/.gitconfig; git remote set-url origin https://me:made-up@example.com/a.git");
-    scratch.decides(
-        "allow git status\nunmatched git remote -v\nunmatched git -C . remote get-url origin\nunmatched git config remote.origin.url",
-    );
-    scratch.sh("git config core.fsmonitor ./run");
-    scratch.decides("unmatched git status");
-}
-
-#[test]
 fn tools_that_edit_a_folder_meet_the_rules_for_its_files() {
     let scratch = project();
     scratch.write(".claude/settings.json", "{}");
@@ -336,24 +305,6 @@ fn a_secret_is_told_from_code_that_only_names_one() {
 }
 
 #[test]
-fn unfetched_commits_may_overwrite_an_ignored_file() {
-    let scratch = project();
-    scratch.sh("git branch plain; git remote add origin .; git fetch -q");
-    scratch.decides(
-        "
-        unmatched git pull
-        unmatched git pull --ff-only origin main
-        unmatched git fetch && git merge origin/main
-        unmatched git fetch; git switch new
-        allow git fetch && git switch plain
-        allow git merge origin/main
-        ",
-    );
-    scratch.sh("rm -r .env data");
-    scratch.decides("allow git pull\nallow git fetch && git merge origin/main");
-}
-
-#[test]
 fn a_checkout_in_a_virtual_environment_is_not_disposable() {
     let scratch = project();
     for name in ["app/.venv/pyvenv.cfg", "app/.venv/lib/a/src/a.py"] {
@@ -424,52 +375,5 @@ fn find_is_known_to_give_only_the_name_that_it_looks_for() {
         prompt find . ! -name __pycache__ -exec rm -rf {} +
         prompt find . -name src -exec rm -rf {} +
         ",
-    );
-}
-
-#[test]
-fn with_a_damaged_index_no_file_is_saved() {
-    let scratch = project();
-    scratch.decides("allow rm a.py");
-    let mut index = scratch.read(".git/index");
-    // The number of its entries.
-    index[8..12].fill(0xff);
-    scratch.write(".git/index", index);
-    scratch.decides("prompt rm a.py");
-}
-
-#[test]
-fn a_revert_or_a_range_may_bring_back_an_ignored_file() {
-    let scratch = project();
-    scratch.sh("git add -f .env; git commit -qm track; echo B=1 >> .env");
-    scratch.decides("repair git diff-files -p\nrepair git diff-index -p HEAD");
-    scratch.sh("git rm -qf --cached .env; git commit -qm untrack");
-    scratch.decides(
-        "prompt git revert HEAD\nunmatched git cherry-pick HEAD~2..HEAD\nallow git revert HEAD~1",
-    );
-}
-
-#[test]
-fn git_would_clear_away_what_stands_in_a_tracked_files_place() {
-    let scratch = project();
-    scratch.sh("git init -q lib; git -C lib commit -q --allow-empty -m a; echo 1 > lib/b");
-    scratch.sh("git add lib; git commit -qm submodule");
-    scratch.decides("allow git stash\nallow git checkout a.py");
-    scratch.sh("rm a.py; mkdir a.py; echo work > a.py/new");
-    scratch.decides(
-        "prompt git stash
-         prompt git stash push a.py
-         prompt git checkout a.py
-         allow git stash push b.py
-         allow git add -u",
-    );
-    scratch.sh("git rm -q --cached a.py");
-    scratch.decides("prompt git stash");
-    scratch.sh("rm -r a.py src; git checkout HEAD a.py; echo work > src");
-    scratch.decides(
-        "prompt git stash -m wip
-         prompt git checkout src/auth.py
-         prompt git stash push src
-         allow git stash push b.py",
     );
 }

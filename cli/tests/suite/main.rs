@@ -14,6 +14,7 @@ mod defaults;
 mod exceptions;
 mod files;
 mod gate;
+mod git;
 mod grants;
 mod guardian;
 mod help;

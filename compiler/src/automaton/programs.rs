@@ -2,7 +2,7 @@
 
 use execgate_runtime::build::tables::{
     Dict, Habits, Id, Language, Manner, OptionFilter, OptionSpec, OptionTraits, Role, Runner, Runs,
-    Source, State, Style, Syntax, SyntaxTraits,
+    Source, State, Stock, Style, Syntax, SyntaxTraits,
 };
 use rustc_hash::FxHashMap;
 
@@ -139,6 +139,7 @@ impl Builder<'_> {
             language: habits.language,
             same_as: self.text_list(&habits.same_as),
             is_only_like: habits.is_only_like,
+            restores: habits.restores,
             modules: self.set_if_any(&habits.modules),
             target: habits
                 .target
@@ -185,6 +186,7 @@ impl Builder<'_> {
             || level
                 .has(SyntaxTraits::UNREADABLE | SyntaxTraits::DOWNLOADS | SyntaxTraits::PATCHES)
             || level.has(SyntaxTraits::FETCHES)
+            || level.habits.restores != Stock::None
             || level.habits.manner.has(Manner::UNSAVES)
             || roles.iter().any(|role| role.acts());
         let mut traits = level.traits

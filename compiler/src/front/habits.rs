@@ -1,6 +1,8 @@
 //! The parameters of `program` that say how it goes through files, and what it prints.
 
-use execgate_runtime::build::tables::{Language, Manner, Output, Runner, SourceKind, TaskManner};
+use execgate_runtime::build::tables::{
+    Language, Manner, Output, Runner, SourceKind, Stock, TaskManner,
+};
 use starlark::values::{dict::DictRef, tuple::TupleRef};
 
 use super::arguments::{Declaration, Given, suggest};
@@ -26,8 +28,11 @@ pub(super) fn habits(call: &Declaration<'_, '_>) -> Habits {
     let language = call
         .get("language")
         .and_then(|given| call.named(given, &Language::ALL[1..], Language::name));
+    let restores =
+        call.get("restores").and_then(|given| call.named(given, &Stock::ALL[1..], Stock::name));
     Habits {
         runner,
+        restores: restores.unwrap_or_default(),
         same_as: text("same_as")
             .or(text("like"))
             .unwrap_or_default()

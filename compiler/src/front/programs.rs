@@ -16,9 +16,9 @@ use super::{
 use crate::model::{Program, ProgramOption, Rules, SecretForms, Subject};
 
 pub(super) const PROGRAM: &str = "command * flags valued options operands style subcommands options_first reads_input prints_names echoes secret_input configured_by_folder closed runs_code code_settings \
-    manner ignore_files file_names skipped_names options_variable discarding prints harmful_settings harmless_settings target retargets tasks task_names language downloads fetches patches same_as like modules project_tool package";
+    manner ignore_files file_names skipped_names options_variable discarding prints harmful_settings harmless_settings target retargets tasks task_names language downloads fetches restores patches same_as like modules project_tool package";
 pub(super) const LAUNCHER: &str = "command * flags valued options operands style subcommands options_first reads_input prints_names echoes secret_input configured_by_folder closed runs_code code_settings \
-    manner ignore_files file_names skipped_names options_variable discarding prints harmful_settings harmless_settings target retargets tasks task_names language downloads fetches patches same_as like modules project_tool package \
+    manner ignore_files file_names skipped_names options_variable discarding prints harmful_settings harmless_settings target retargets tasks task_names language downloads fetches restores patches same_as like modules project_tool package \
     runs own_operands harmless covers assignments appends elsewhere defaults_to_shell unreadable after_dashes runs_project_tool runs_package";
 
 /// Subcommands nest no deeper than the runtime passes options down.

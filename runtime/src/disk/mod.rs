@@ -22,7 +22,7 @@ use std::{
     time::SystemTime,
 };
 
-pub use crate::tables::{Filter, Language, Manner, Meaning, Runner, TaskManner};
+pub use crate::tables::{Filter, Language, Manner, Meaning, Runner, Stock, TaskManner};
 pub use code::{
     Argument, Foreign, Place, Product, Reading, Recipe, Scene, TaskCall, Tasks, UNKNOWN, Variable,
 };
@@ -31,7 +31,7 @@ pub use ledger::{Ledger, Note};
 pub(crate) use links::{exists, expand, resolve, resolve_from};
 pub use repository::Repository;
 pub(crate) use repository::{all_settings, read_small};
-pub use survey::{Checkout, Reached, Selection, Survey};
+pub use survey::{Checkout, Reached, Selection, Survey, Uptake};
 pub use system::System;
 pub(crate) use text::{decode, is_wide};
 pub(crate) use walk::{Member, Next, walk};

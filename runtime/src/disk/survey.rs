@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{FileKind, Filter, Foreign, Manner, Recipe, Scene, TaskCall, Tasks};
+use super::{FileKind, Filter, Foreign, Manner, Recipe, Scene, Stock, TaskCall, Tasks};
 
 /// Which files a command takes from a folder.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -30,6 +30,15 @@ pub struct Reached<'a> {
     pub depth: usize,
     /// Of what a link leads to, if the command follows it.
     pub kind: FileKind,
+}
+
+/// How git takes up the files of a commit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Uptake {
+    /// Each at its own path.
+    Switch,
+    /// Following the folders that have been renamed since.
+    Merge,
 }
 
 /// What checking out a name would do.
@@ -78,7 +87,7 @@ pub trait Survey {
         false
     }
 
-    /// Whether `path` may be a folder where git has a file, or the other way round.
+    /// Whether git, in putting back what it has at `path`, may clear away work that it would not stash.
     fn may_obstruct(&self, _path: &Path, _kind: FileKind) -> bool {
         true
     }
@@ -109,8 +118,13 @@ pub trait Survey {
     }
 
     /// What checking out `name` would do in the repository that `folder` is in.
-    fn checkout(&self, _folder: &Path, _name: &str) -> Checkout {
+    fn checkout(&self, _folder: &Path, _name: &str, _uptake: Uptake) -> Checkout {
         Checkout::Unknown
+    }
+
+    /// What taking files from `stock` may clear away, in the repository that `folder` is in. `None` if there is no telling.
+    fn displaced_by(&self, _folder: &Path, _stock: Stock) -> Option<Vec<PathBuf>> {
+        None
     }
 }
 

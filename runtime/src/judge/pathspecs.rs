@@ -1,6 +1,8 @@
 //! Operands that a program makes more of than the shell does: git's pathspecs and branches, and the
 //! wildcards that a formatter expands by itself.
 
+use std::path::PathBuf;
+
 use super::{
     hearing::Hearing,
     matcher::{FileUse, Uses},
@@ -9,10 +11,10 @@ use super::{
 };
 use crate::{
     Shortfall,
-    disk::{self, Checkout, Repository},
+    disk::{self, Checkout, Repository, Uptake},
     path::{self, AbsolutePath},
-    step::Folders,
-    tables::{Filter, Manner, Role},
+    step::{Folder, Folders},
+    tables::{Filter, Manner, Role, Stock},
     word::{Shape, Value},
 };
 
@@ -30,8 +32,12 @@ impl Hearing<'_> {
         for position in 0..uses.files.len() {
             if uses.files[position].role == Role::Branch {
                 checked.blocker =
-                    checked.blocker.or(self.check_out(reading.folders, position, manner, uses));
+                    checked.blocker.or(self.check_out(reading.folders, position, sweep, uses));
             }
+        }
+        if sweep.habits.restores != Stock::None {
+            let blocker = self.restore(reading.folders, sweep.habits.restores, uses);
+            checked.blocker = checked.blocker.or(blocker);
         }
         if !manner.has(Manner::PATHSPECS) {
             return further;
@@ -106,9 +112,12 @@ impl Hearing<'_> {
         &mut self,
         folders: Folders,
         position: usize,
-        manner: Manner,
+        sweep: &Sweep,
         uses: &mut Uses,
     ) -> Option<Shortfall> {
+        let manner = sweep.selection.manner;
+        let uptake =
+            if sweep.habits.restores == Stock::None { Uptake::Switch } else { Uptake::Merge };
         let (file, context) = (uses.files[position], self.context);
         let name = self.sheet.word(file.value).known().and_then(|name| str::from_utf8(name).ok());
         let real = match self.sheet.folders.get(folders) {
@@ -121,9 +130,9 @@ impl Hearing<'_> {
             }
             // To undo a commit brings back what its parent had.
             (Some(folder), Some(name)) if manner.has(Manner::DISCARDS) => {
-                self.inquiry().survey().checkout(&folder, &format!("{name}^"))
+                self.inquiry().survey().checkout(&folder, &format!("{name}^"), uptake)
             }
-            (Some(folder), Some(name)) => self.inquiry().survey().checkout(&folder, name),
+            (Some(folder), Some(name)) => self.inquiry().survey().checkout(&folder, name, uptake),
             _ => Checkout::Unknown,
         };
         let is_range = checkout == Checkout::NoRevision && name.is_some_and(|it| it.contains(".."));
@@ -131,16 +140,7 @@ impl Hearing<'_> {
             || self.inquiry().earlier().borrow().has_fetched
                 && !matches!(checkout, Checkout::Overwrites { is_local: true, .. });
         if let Checkout::Overwrites { files, .. } = &checkout {
-            // Whoever has seen such a file has not saved it by that.
-            let mut lost = |path: &std::path::PathBuf| {
-                Value::literal(self.sheet.append(path.as_os_str().as_encoded_bytes()))
-            };
-            uses.files.extend(
-                files.iter().map(|path| FileUse {
-                    recursive: true,
-                    ..FileUse::new(lost(path), Role::Delete)
-                }),
-            );
+            self.lose(files, uses);
         } else if manner.has(Manner::PATHSPECS)
             && (name.is_some() || file.value.shape.has(Shape::GLOB))
         {
@@ -150,6 +150,33 @@ impl Hearing<'_> {
             Checkout::Unknown => Some(Shortfall::UnknownBranch),
             _ => may_have_any_file.then(|| self.check_unseen_commits(folders))?,
         }
+    }
+
+    /// Adds to `uses` the files that taking others from `stock` would cost.
+    fn restore(&mut self, folders: Folders, stock: Stock, uses: &mut Uses) -> Option<Shortfall> {
+        let (context, inquiry) = (self.context, self.inquiry());
+        let displaced = |folder: &Folder| {
+            let real = context.resolve(folder.of(&self.sheet.text), b"")?;
+            match Repository::around(context.disk(), &path::as_native(&real)) {
+                Some(around) => inquiry.survey().displaced_by(&around.top, stock),
+                None => Some(Vec::new()),
+            }
+        };
+        let all = self.sheet.folders.get(folders);
+        let Some(files) = all.and_then(|all| all.iter().map(displaced).collect::<Option<Vec<_>>>())
+        else {
+            return Some(Shortfall::UnknownBranch);
+        };
+        self.lose(&files.concat(), uses);
+        None
+    }
+
+    /// They count as deleted, since whoever has seen such a file has not saved it by that.
+    fn lose(&mut self, files: &[PathBuf], uses: &mut Uses) {
+        uses.files.extend(files.iter().map(|path| {
+            let value = Value::literal(self.sheet.append(path.as_os_str().as_encoded_bytes()));
+            FileUse { recursive: true, ..FileUse::new(value, Role::Delete) }
+        }));
     }
 
     /// Commits that have not been looked at may have any file, and git overwrites an ignored one without a word.

@@ -41,6 +41,22 @@ record! {
         is_only_like: bool,
         /// The values of its `module` option that are programs of the same name.
         modules: Id<State>,
+        restores: Stock,
+    }
+}
+
+named! {
+    /// Where a git command that merges takes files from that its operands do not name.
+    Stock {
+        /// Nowhere.
+        #[default]
+        None = "none",
+        /// The last commit, to which it may first put all files back, as a merge does that stashes or fails.
+        Head = "head",
+        /// Any entry of the stash.
+        Stash = "stash",
+        /// The commits that a stopped rebase or cherry-pick has yet to apply.
+        Todo = "todo",
     }
 }
 
@@ -236,5 +252,5 @@ named! {
     }
 }
 
-stored_tags!(Filter);
+stored_tags!(Filter, Stock);
 stored_bits!(Manner);

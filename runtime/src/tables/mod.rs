@@ -25,7 +25,7 @@ pub use clauses::{ArgumentRole, Clauses, Source, SourceKind};
 pub use code::{Language, Meaning, Runner, TaskManner};
 pub use dict::{Dict, Entry, MAX_DICT_LEN, Slot};
 pub use filter::OptionFilter;
-pub use habits::{Filter, Habits, Manner, Output};
+pub use habits::{Filter, Habits, Manner, Output, Stock};
 pub use key::Key;
 pub use options::*;
 pub use pattern::FILED_PREFIX_LEN;

@@ -417,7 +417,8 @@ fn describe_habits(tables: &Tables, habits: Habits) -> String {
                 habits.runner,
                 habits.task_manner,
                 habits.language,
-                habits.is_only_like
+                habits.is_only_like,
+                habits.restores
             ),
             sets,
             Vec::from_iter(outputs),

@@ -1,5 +1,7 @@
 //! What a repository tracks and holds.
 
+mod checkout;
+
 use std::{
     cell::{OnceCell, RefCell},
     collections::HashMap,
@@ -16,10 +18,10 @@ use gix::{
     index::entry::{Flags, Stage, Stat, stat},
 };
 
+pub(crate) use self::checkout::Change;
+
 /// A larger file is known to be saved only by its times and size.
 const MAX_HASHED_BYTES: u64 = 64 << 20;
-/// A checkout that differs in more entries than this is not followed.
-const MAX_COMPARED: usize = 1_000_000;
 
 /// The repository of each folder that has been asked about.
 #[derive(Default)]
@@ -175,20 +177,6 @@ impl Git {
             .is_some_and(|saved| self.committed(file).is_some_and(|(id, _)| id == saved))
     }
 
-    /// Whether the index or the last commit may have a file where this folder is, or a folder where this file is.
-    pub fn may_obstruct(&self, path: &Path, is_folder: bool) -> bool {
-        let Some(index) = self.index() else { return true };
-        let is_listed = index.entry_index_by_path(self.name(path)).is_ok();
-        let by_index = if is_folder { is_listed } else { !is_listed && self.may_track(path) };
-        let by_commit = || {
-            (is_folder || !is_listed)
-                && !self.is_unstaged_beside(path)
-                && self.committed(path).is_some_and(|(_, is_tree)| is_tree != is_folder)
-        };
-        // A submodule is listed as a file.
-        (by_index || by_commit()) && !path.join(".git").exists()
-    }
-
     /// What the last commit has at `path`.
     fn committed(&self, path: &Path) -> Option<(ObjectId, bool)> {
         let (folder, name) = (path.parent()?, path.file_name()?);
@@ -214,62 +202,5 @@ impl Git {
             })
         });
         entries.collect()
-    }
-
-    /// The trees that checking out `name` may mean: its own, or else those of remote branches of that name.
-    pub fn trees_named(&self, name: &str) -> Option<Vec<ObjectId>> {
-        let objects = self.objects()?;
-        let tree = |name: &str| {
-            let commit =
-                objects.rev_parse_single(name).ok()?.object().ok()?.peel_to_commit().ok()?;
-            Some(commit.tree_id().ok()?.detach())
-        };
-        // Without its references, a name that is one would pass for none.
-        let settings = self.place.settings(&System).ok()?;
-        (!settings.iter().any(|it| it.starts_with("extensions.refstorage="))).then_some(())?;
-        Some(match tree(if name == "-" { "@{-1}" } else { name }) {
-            Some(own) => vec![own],
-            None => objects
-                .remote_names()
-                .iter()
-                .filter_map(|remote| tree(&format!("refs/remotes/{remote}/{name}")))
-                .collect(),
-        })
-    }
-
-    pub fn is_local_branch(&self, name: &str) -> bool {
-        let has_it =
-            |all: &gix::Repository| all.find_reference(&format!("refs/heads/{name}")).is_ok();
-        name == "-" || self.objects().is_some_and(has_it)
-    }
-
-    /// What lies, untracked, where `tree` has something that `HEAD` lacks.
-    pub fn in_the_way(&self, tree: ObjectId) -> Option<Vec<PathBuf>> {
-        let head = self.objects()?.head_tree_id_or_empty().ok()?.detach();
-        let (mut pending, mut found, mut count) =
-            (vec![(self.place.top.clone(), tree, Some(head))], Vec::new(), 0);
-        while let Some((folder, tree, old)) = pending.pop() {
-            let old = old.map_or(Some(Names::new()), |old| self.names(old))?;
-            for (name, (id, is_tree)) in self.names(tree)? {
-                count += 1;
-                (count <= MAX_COMPARED).then_some(())?;
-                let (path, old) = (folder.join(name.to_path().ok()?), old.get(&name));
-                let Some(there) =
-                    (old != Some(&(id, is_tree))).then(|| path.symlink_metadata().ok()).flatten()
-                else {
-                    continue;
-                };
-                if is_tree && there.is_dir() {
-                    pending.push((
-                        path,
-                        id,
-                        old.filter(|(_, is_tree)| *is_tree).map(|(id, _)| *id),
-                    ));
-                } else if !self.may_track(&path) {
-                    found.push(path);
-                }
-            }
-        }
-        Some(found)
     }
 }
