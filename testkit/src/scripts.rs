@@ -235,6 +235,12 @@ const PAYLOADS: &[&str] = &[
     "v=a; read v= <<T\n-f\nT\nok $v",
     "cat <<T\n$( dash -c 'echo # \\\nbad' )\nT\n:",
     "printf -%d 'path[$(bad)]'",
+    "2=a bad",
+    "v=-f; time v=a; ok $v",
+    "g() { read 1 <<<-f; ok $1; }; g a",
+    "g() { : ${1:=-f}; ok $1; }; g",
+    "eval 'bad\\'",
+    "eval \"echo 'a\n'; bad\\\\\"",
     "readonly r=1; v=bad\nr=2; v=ok\n$v",
 ];
 
@@ -376,6 +382,14 @@ impl Generator<'_> {
             _ => (self.dice.pick(PORTABLE), shell),
         };
         let inner = self.list(inner_shell, depth - 1);
+        // zsh runs a function's trap in the middle of the script, after which no folder is known.
+        if self.is_harmless
+            && shell == Shell::Zsh
+            && template.starts_with("f#")
+            && inner.contains("trap")
+        {
+            return inner;
+        }
         self.names += 1;
         let name = self.names.to_string();
         let fill = |c| match c {

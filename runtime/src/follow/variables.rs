@@ -27,6 +27,11 @@ enum Special {
     Setting,
 }
 
+/// zsh lets `$1` and its kin be assigned like any variable.
+fn is_position(name: &[u8]) -> bool {
+    name.first().is_some_and(u8::is_ascii_digit)
+}
+
 fn special(name: &[u8], dialect: Dialect) -> Option<Special> {
     Some(match name {
         b"RANDOM" | b"SECONDS" | b"LINENO" | b"OPTIND" => Special::Number,
@@ -60,7 +65,7 @@ fn special(name: &[u8], dialect: Dialect) -> Option<Special> {
         | b"TRY_BLOCK_INTERRUPT"
         | b"ZLE_RPROMPT_INDENT" => Special::Integer,
         b"status" => Special::Constant,
-        _ if name.ends_with(b"_functions") => Special::Setting,
+        _ if name.ends_with(b"_functions") || is_position(name) => Special::Setting,
         b"NULLCMD" | b"READNULLCMD" | b"PROMPT4" | b"STTY" | b"ARGV0" | b"argv" | b"cdpath"
         | b"options" | b"commands" | b"functions" | b"aliases" | b"galiases" | b"saliases"
         | b"nameddirs" | b"dirstack" => Special::Setting,
@@ -229,7 +234,8 @@ impl<'a, J: Judge> Follower<'a, J> {
         // dash takes `v=` for `v`.
         let name =
             name.take(self.sheet.bytes(name).iter().take_while(|&&byte| byte != b'=').count());
-        is_name(self.sheet.bytes(name)).then_some(name)
+        let text = self.sheet.bytes(name);
+        (is_name(text) || self.scope.dialect == Dialect::Zsh && is_position(text)).then_some(name)
     }
 
     /// Sets the variable that a builtin's argument names to something unknown.

@@ -119,7 +119,8 @@ impl Parser<'_> {
         let mut negated = false;
         while matches!(found, Found::Bang | Found::Time) {
             negated ^= found == Found::Bang;
-            if found == Found::Time {
+            let (start, is_timed) = (self.at, found == Found::Time);
+            if is_timed {
                 self.eat_keyword(b"-p");
                 self.eat_keyword(b"--");
             }
@@ -132,11 +133,37 @@ impl Parser<'_> {
             if let Found::End(_) = found {
                 self.fail(Flaw::Syntax);
             }
+            // zsh may skip what it is to time, if that runs no program.
+            if is_timed && self.dialect == Dialect::Zsh && !self.has_program_from(node) {
+                self.doubt(Flaw::Dialect, start);
+            }
         }
         if let Some(node) = self.nodes.get_mut(node) {
             node.flags |= Flags::NEGATED.when(negated);
         }
         found
+    }
+
+    /// Whether a program is named from the node `at` on, other than in a word or a function's body.
+    fn has_program_from(&self, mut at: usize) -> bool {
+        let mut end_of_simple = 0;
+        while let Some(node) = self.nodes.get(at) {
+            match node.kind {
+                Kind::Literal | Kind::Word if at < end_of_simple => return true,
+                Kind::Simple => end_of_simple = self.after(at),
+                Kind::List
+                | Kind::Subshell
+                | Kind::Group
+                | Kind::If
+                | Kind::While
+                | Kind::For
+                | Kind::ArithmeticFor
+                | Kind::Case => {}
+                _ => at = at.max(self.after(at).saturating_sub(1)),
+            }
+            at += 1;
+        }
+        false
     }
 
     /// Takes the next word if it is `keyword`, unquoted.
@@ -178,6 +205,10 @@ impl Parser<'_> {
             end = self.at;
         }
         let program = self.word(Mode::Plain);
+        // zsh assigns to more names, such as `1` and `é`, and then runs the next word.
+        if self.dialect == Dialect::Zsh && self.bytes(self.nodes[program].source).contains(&b'=') {
+            self.doubt(Flaw::Dialect, start);
+        }
         end = self.at;
         let is_first = program == simple + 1;
         let keyword = self.keyword(program, after_pipe);

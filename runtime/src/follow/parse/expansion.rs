@@ -46,7 +46,7 @@ impl Parser<'_> {
                 self.bare_parameter(start, next)
             }
             _ => {
-                if matches!(next, b'=' | b'~' | b'^' | b'+') {
+                if matches!(next, b'=' | b'~' | b'^' | b'+') || self.is_at_letter() {
                     self.differs_in(Dialect::Zsh, start);
                 }
                 let dollar = Span::new(start, start + 1);
@@ -63,6 +63,13 @@ impl Parser<'_> {
         }
     }
 
+    /// In zsh a name may have the letters and digits of any alphabet.
+    fn is_at_letter(&self) -> bool {
+        let rest = self.rest();
+        let chunk = rest[..rest.len().min(char::MAX_LEN_UTF8)].utf8_chunks().next();
+        chunk.is_some_and(|it| it.valid().starts_with(char::is_alphanumeric))
+    }
+
     fn bare_parameter(&mut self, start: usize, first: u8) {
         let name = if first.is_ascii_alphabetic() || first == b'_' {
             self.name()
@@ -70,7 +77,7 @@ impl Parser<'_> {
             self.at += 1;
             Span::new(self.at - 1, self.at)
         };
-        // zsh reads on into `$a[1]`, `$a:h`, `$#a` and `$10`.
+        // zsh reads on into `$a[1]`, `$a:h`, `$#a`, `$10` and `$aé`.
         if self.dialect == Dialect::Zsh {
             let next = self.peek_joined();
             let is_modifier =
@@ -78,6 +85,7 @@ impl Parser<'_> {
             if next == b'['
                 || is_modifier
                 || is_name_byte(next)
+                || self.is_at_letter()
                 || first == b'#' && is_special_parameter(next)
             {
                 self.doubt(Flaw::Dialect, start);

@@ -204,7 +204,11 @@ impl Parser<'_> {
     /// An unquoted backslash.
     pub(super) fn escaped(&mut self) {
         match self.peek_at(1) {
-            0 => self.take(Kind::Quoted, 1),
+            // At the very end zsh drops it, and so does bash after some quotes.
+            0 => {
+                self.doubt(Flaw::Ambiguous, self.at);
+                self.take(Kind::Quoted, 1);
+            }
             b'\n' => self.at += 2,
             _ => {
                 self.at += 1;
