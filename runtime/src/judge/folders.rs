@@ -90,21 +90,24 @@ impl Hearing<'_> {
             tables.set_contains(habits.harmful_settings, setting.as_bytes())
                 && !tables.set_contains(habits.harmless_settings, setting.as_bytes())
         };
-        let is_clean = |folder: &[u8]| {
-            let Some(real) = context.resolve(folder, b"") else { return false };
-            Repository::around(context.disk(), &path::as_native(&real)).is_none_or(|repository| {
-                let settings = match is_subcommand {
-                    true => all_settings(context.disk(), Some(&repository), &context.locate("~")),
-                    false => repository.settings(context.disk()).ok(),
-                };
-                settings.is_some_and(|all| !all.iter().any(is_harmful))
-            })
+        let is_clean = |repository: &Repository| {
+            let settings = match is_subcommand {
+                true => all_settings(context.disk(), Some(repository), &context.locate("~")),
+                false => repository.settings(context.disk()).ok(),
+            };
+            settings.is_some_and(|all| !all.iter().any(is_harmful))
         };
-        !self
-            .sheet
-            .folders
-            .get(folders)
-            .is_some_and(|all| all.iter().all(|it| is_clean(it.of(&self.sheet.text))))
+        !self.repositories(folders).is_some_and(|all| all.iter().all(is_clean))
+    }
+
+    /// Those that `folders` are in. `None` unless each folder is known.
+    pub fn repositories(&self, folders: Folders) -> Option<Vec<Repository>> {
+        let mut found = Vec::new();
+        for folder in self.sheet.folders.get(folders)? {
+            let real = self.context.resolve(folder.of(&self.sheet.text), b"")?;
+            found.extend(Repository::around(self.context.disk(), &path::as_native(&real)));
+        }
+        Some(found)
     }
 
     /// Notes what a command of this manner does to the disk, beyond the files that it names.

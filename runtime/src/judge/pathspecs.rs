@@ -13,7 +13,7 @@ use crate::{
     Shortfall,
     disk::{self, Checkout, Repository, Uptake},
     path::{self, AbsolutePath},
-    step::{Folder, Folders},
+    step::Folders,
     tables::{Filter, Manner, Role, Stock},
     word::{Shape, Value},
 };
@@ -154,15 +154,8 @@ impl Hearing<'_> {
 
     /// Adds to `uses` the files that taking others from `stock` would cost.
     fn restore(&mut self, folders: Folders, stock: Stock, uses: &mut Uses) -> Option<Shortfall> {
-        let (context, inquiry) = (self.context, self.inquiry());
-        let displaced = |folder: &Folder| {
-            let real = context.resolve(folder.of(&self.sheet.text), b"")?;
-            match Repository::around(context.disk(), &path::as_native(&real)) {
-                Some(around) => inquiry.survey().displaced_by(&around.top, stock),
-                None => Some(Vec::new()),
-            }
-        };
-        let all = self.sheet.folders.get(folders);
+        let displaced = |it: &Repository| self.inquiry().survey().displaced_by(&it.top, stock);
+        let all = self.repositories(folders);
         let Some(files) = all.and_then(|all| all.iter().map(displaced).collect::<Option<Vec<_>>>())
         else {
             return Some(Shortfall::UnknownBranch);
@@ -181,20 +174,15 @@ impl Hearing<'_> {
 
     /// Commits that have not been looked at may have any file, and git overwrites an ignored one without a word.
     pub fn check_unseen_commits(&mut self, folders: Folders) -> Option<Shortfall> {
-        let (context, inquiry) = (self.context, self.inquiry());
-        let is_safe = |folder: &[u8]| {
-            let real = context.resolve(folder, b"")?;
-            let Some(around) = Repository::around(context.disk(), &path::as_native(&real)) else {
-                return Some(true);
-            };
+        let inquiry = self.inquiry();
+        let is_safe = |around: &Repository| {
             let top = AbsolutePath::new(around.top.as_os_str().as_encoded_bytes())?;
             // A survey that cannot tell this knows of no ignored file either.
             inquiry.survey().ignores_inside(&around.top)?;
             Some(!inquiry.has_ignored_work(&top))
         };
-        let all = self.sheet.folders.get(folders);
-        let is_safe = all
-            .is_some_and(|all| all.iter().all(|it| is_safe(it.of(&self.sheet.text)) == Some(true)));
+        let all = self.repositories(folders);
+        let is_safe = all.is_some_and(|all| all.iter().all(|it| is_safe(it) == Some(true)));
         (!is_safe).then_some(Shortfall::UnseenCommits)
     }
 }

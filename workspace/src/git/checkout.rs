@@ -2,11 +2,11 @@
 
 use std::{
     collections::HashMap,
-    fs, io,
+    io,
     path::{Path, PathBuf},
 };
 
-use execgate_runtime::disk::{System, Uptake};
+use execgate_runtime::disk::{Disk, System, Uptake};
 use gix::{
     ObjectId,
     bstr::{BString, ByteSlice},
@@ -102,11 +102,11 @@ impl Git {
     pub fn yet_to_apply(&self) -> Option<Vec<Change>> {
         let mut changes = Vec::new();
         for file in TODO_FILES.map(|name| self.place.own.join(name)) {
-            if !file.exists() {
-                continue;
-            }
-            // Opening a pipe would block.
-            let text = file.is_file().then(|| fs::read(file).ok())??;
+            let mut text = Vec::new();
+            match System.open(&file) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+                opened => opened.ok()?.read_to_end(&mut text).ok()?,
+            };
             for line in text.lines() {
                 let mut words = line.fields().filter(|word| !word.starts_with(b"-"));
                 let (Some(action), Some(name)) = (words.next(), words.next()) else { continue };
@@ -128,11 +128,12 @@ impl Git {
     /// Whether putting back what git has at `path` may clear away work that a stash does not save.
     pub fn may_obstruct(&self, path: &Path, is_folder: bool) -> bool {
         let Some(index) = self.index() else { return true };
-        let is_listed = index.entry_index_by_path(self.name(path)).is_ok();
-        if is_listed && !is_folder {
-            return self.overlooks_changes(path);
+        let entry = index.entry_index_by_path(self.name(path)).ok().map(|at| index.entry(at));
+        if !is_folder && let Some(entry) = entry {
+            // Changes that git was told to overlook.
+            return entry.flags.contains(Flags::ASSUME_VALID) && self.saved(path).is_none();
         }
-        let by_index = if is_folder { is_listed } else { self.may_track(path) };
+        let by_index = if is_folder { entry.is_some() } else { self.may_track(path) };
         let by_commit = || {
             !self.is_unstaged_beside(path)
                 && self.committed(path).is_some_and(|(_, is_tree)| is_tree != is_folder)
@@ -173,13 +174,6 @@ impl Git {
     pub fn is_submodule(&self, folder: &Path) -> bool {
         let entry = self.index().and_then(|index| index.entry_by_path(self.name(folder)));
         entry.is_some_and(|it| it.mode.is_submodule()) || folder.join(".git").exists()
-    }
-
-    /// Whether `file` has changes that git was told to overlook.
-    fn overlooks_changes(&self, file: &Path) -> bool {
-        let entry = self.index().and_then(|index| index.entry_by_path(self.name(file)));
-        entry.is_some_and(|entry| entry.flags.contains(Flags::ASSUME_VALID))
-            && self.saved(file).is_none()
     }
 }
 
